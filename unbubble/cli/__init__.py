@@ -1,0 +1,40 @@
+"""The command line. Commands import what they need when they run, so that `--help` is instant."""
+
+import logging
+import sys
+from typing import Any
+
+import click
+
+from unbubble.cli.data import export, load_kg, train
+from unbubble.cli.lists import browse, demo, recommend
+from unbubble.cli.server import db, doctor
+from unbubble.errors import UnbubbleError
+from unbubble.progress import log
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UnbubbleError as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            raise click.ClickException(
+                f"{error.filename or 'A file'} can't be used: {error.strerror or error}."
+            ) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="unbubble")
+def main() -> None:
+    """Recommendations from a knowledge graph: diverse, and with a true reason for every item."""
+    log.handlers = [logging.StreamHandler(sys.stderr)]
+    log.setLevel(logging.INFO)
+    logging.getLogger("neo4j").addHandler(logging.NullHandler())  # its failures reach the user as our errors
+
+
+for command in (demo, load_kg, export, train, recommend, browse, db, doctor):
+    main.add_command(command)

@@ -1,0 +1,29 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K, MAX_K
+
+if TYPE_CHECKING:
+    from unbubble.api import Unbubble
+
+dataset = click.option("--dataset", metavar="NAME", help="Use this dataset, not the one loaded last.")
+k = click.option("-k", type=click.IntRange(1, MAX_K), default=DEFAULT_K, show_default=True, help="Items in a list.")
+diversity = click.option(
+    "--diversity",
+    type=click.FloatRange(0, 1),
+    default=DEFAULT_DIVERSITY,
+    show_default=True,
+    help="0 ranks by relevance alone; 1 spreads a list widest.",
+)
+
+
+def open_app(name: str | None) -> Unbubble:
+    """Closed when the command ends."""
+    from unbubble.api import Unbubble
+
+    return click.get_current_context().with_resource(Unbubble(name))

@@ -1,0 +1,81 @@
+"""Commands that manage the local Neo4j, and check the set-up."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import click
+
+from unbubble import folders
+from unbubble.cli import options
+from unbubble.errors import UnbubbleError
+from unbubble.progress import log
+
+if TYPE_CHECKING:
+    from unbubble.api import Unbubble
+    from unbubble.cypher.server import LocalServer, Running
+
+
+@click.group()
+def db() -> None:
+    """Manage the local Neo4j."""
+    if os.environ.get("NEO4J_URI"):
+        log.info("NEO4J_URI is set, so other commands use that server. This one is about the local server.")
+
+
+def _server() -> LocalServer:
+    from unbubble.cypher.server import LocalServer
+
+    return LocalServer(folders.home())
+
+
+def _describe(running: Running) -> str:
+    return f"Neo4j is running at {running.uri} (process {running.pid}). Browser: {running.browser}"
+
+
+@db.command()
+def start() -> None:
+    """Start it, downloading it the first time."""
+    click.echo(_describe(_server().start()))
+
+
+@db.command()
+def stop() -> None:
+    """Stop it. The data stays."""
+    click.echo("Neo4j has stopped." if _server().stop() else "Neo4j was not running.")
+
+
+@db.command()
+def status() -> None:
+    """Say whether it is running, and where."""
+    running = _server().status()
+    click.echo(_describe(running) if running else "Neo4j is stopped. Any command that needs it will start it.")
+
+
+@db.command()
+def password() -> None:
+    """Print the password of its user, neo4j."""
+    click.echo(_server().password())
+
+
+@click.command()
+@options.dataset
+def doctor(dataset: str | None) -> None:
+    """Check the set-up, and say how to mend it.
+
+    Starts and changes nothing.
+    """
+    from unbubble import health
+
+    app = options.open_app(dataset)
+    checks: dict[str, Callable[[Unbubble], str]] = {"home": health.home, "torch": health.torch_, "neo4j": health.server}
+    if not app.database.local or app.database.local.status():
+        checks |= {"datasets": health.datasets, "model": lambda app: health.model(app, dataset)}
+    for name, check in checks.items():
+        try:
+            click.echo(f"ok    {name:<9} {check(app)}")
+        except UnbubbleError as error:
+            click.echo(f"FAIL  {name:<9} {error}")
+            raise SystemExit(1) from error

@@ -1,0 +1,153 @@
+"""The connection to Neo4j. Driver errors stop here, and go on as messages that name the server."""
+
+import os
+import re
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self, TypeVar
+from urllib.parse import urlsplit
+
+import neo4j
+from neo4j import exceptions
+
+from unbubble.cypher.server import USERNAME, LocalServer
+from unbubble.cypher.statements import statement
+from unbubble.errors import DatabaseError
+
+T = TypeVar("T")
+CONNECT_SECONDS = 1.5
+RETRY_SECONDS = 2
+OLDEST_VERSION = [5, 26]
+LOST = (exceptions.ServiceUnavailable, exceptions.SessionExpired, exceptions.DatabaseUnavailable)
+
+
+@dataclass(frozen=True)
+class Address:
+    uri: str
+    username: str = USERNAME
+    password: str = field(default="", repr=False)
+    database: str | None = None
+    browser: str | None = None
+    """Where Neo4j Browser is served. By default, on the same host at Neo4j's usual port."""
+
+    def __post_init__(self) -> None:
+        if "@" in self.uri:
+            raise DatabaseError(
+                "NEO4J_URI must hold no user or password. Set NEO4J_USERNAME and NEO4J_PASSWORD instead."
+            )
+
+    @classmethod
+    def from_environment(cls) -> Self | None:
+        if not (uri := os.environ.get("NEO4J_URI")):
+            return None
+        get = os.environ.get
+        login = (get("NEO4J_USERNAME") or USERNAME, get("NEO4J_PASSWORD", ""))
+        return cls(uri, *login, get("NEO4J_DATABASE") or None, get("NEO4J_BROWSER_URL") or None)
+
+    @property
+    def browser_url(self) -> str:
+        parts = urlsplit(self.uri)
+        host = parts.netloc.removesuffix(f":{parts.port}")
+        return self.browser or (
+            f"https://{host}:7473/browser/" if "+s" in parts.scheme else f"http://{host}:7474/browser/"
+        )
+
+
+class Database:
+    """The server at `address`, or else the local one of `home`, which is started whenever it is not running."""
+
+    def __init__(self, home: Path, address: Address | None = None) -> None:
+        self.local = None if address else LocalServer(home)
+        self._address = address
+        self._driver: neo4j.Driver | None = None
+        self._connecting = threading.Lock()
+        self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
+
+    @property
+    def address(self) -> Address:
+        self._connect()
+        assert self._address
+        return self._address
+
+    def read(self, query: str, **parameters: object) -> list[neo4j.Record]:
+        """One round trip. If the server has restarted since the last, this connects again."""
+
+        def run(session: neo4j.Session) -> list[neo4j.Record]:
+            return list(session.run(query, parameters))
+
+        return self._in_session(run, neo4j.READ_ACCESS, reconnect=self._driver is not None)
+
+    def write(self, query: str, **parameters: object) -> list[neo4j.Record]:
+        """One transaction, retried if it deadlocks."""
+
+        def run(session: neo4j.Session) -> list[neo4j.Record]:
+            return session.execute_write(lambda transaction: list(transaction.run(query, parameters)))
+
+        return self._in_session(run, neo4j.WRITE_ACCESS, reconnect=False)
+
+    def ping(self) -> str:
+        """The server's version and edition."""
+        ((version, edition),) = self.read(statement("server_version"))
+        if [int(part) for part in re.findall(r"\d+", version)[:2]] < OLDEST_VERSION:
+            raise DatabaseError(f"Neo4j at {self.address.uri} is version {version}. unbubble needs 5.26 or later.")
+        return f"{version} {edition}"
+
+    def close(self) -> None:
+        driver, self._driver = self._driver, None
+        if driver:
+            driver.close()
+
+    def _connect(self) -> neo4j.Driver:
+        with self._connecting:
+            if self._driver is None:
+                if self.local:
+                    running = self.local.start()
+                    self._address = Address(running.uri, USERNAME, self.local.password(), "neo4j", running.browser)
+                assert self._address
+                self._driver = _driver(self._address)
+            return self._driver
+
+    def _in_session(self, work: Callable[[neo4j.Session], T], mode: str, reconnect: bool) -> T:
+        driver, address = self._connect(), self.address
+        try:
+            with driver.session(
+                database=address.database, default_access_mode=mode, bookmark_manager=self._bookmarks
+            ) as session:
+                return work(session)
+        except (*LOST, exceptions.ConnectionAcquisitionTimeoutError) as error:
+            with suppress(exceptions.DriverError):
+                self.close()
+            if reconnect:
+                return self._in_session(work, mode, reconnect=False)
+            remedy = f"Its log is {self.local.log_file}." if self.local else "Start it, or correct NEO4J_URI."
+            raise DatabaseError(f"Neo4j at {address.uri} can't be reached. {remedy}") from error
+        except exceptions.AuthError as error:
+            remedy = "Check NEO4J_USERNAME and NEO4J_PASSWORD."
+            if self.local:
+                remedy = f"If you changed it, write the new one in {self.local.folder / 'password'}."
+            raise DatabaseError(
+                f"Neo4j at {address.uri} refused the password of {address.username!r}. {remedy}"
+            ) from error
+        except exceptions.Neo4jError as error:
+            raise DatabaseError(f"Neo4j at {address.uri} refused a request: {error.message}") from error
+        except exceptions.DriverError as error:
+            raise DatabaseError(f"The connection to Neo4j at {address.uri} failed: {error}") from error
+
+
+def _driver(address: Address) -> neo4j.Driver:
+    try:
+        return neo4j.GraphDatabase.driver(
+            address.uri,
+            auth=(address.username, address.password),
+            connection_timeout=CONNECT_SECONDS,
+            connection_acquisition_timeout=2 * CONNECT_SECONDS,
+            max_transaction_retry_time=RETRY_SECONDS,
+            initial_retry_delay=0.05,
+            notifications_min_severity="OFF",
+            telemetry_disabled=True,
+        )
+    except (exceptions.ConfigurationError, ValueError) as error:
+        raise DatabaseError(f"NEO4J_URI is {address.uri!r}, but should look like bolt://localhost:7687.") from error

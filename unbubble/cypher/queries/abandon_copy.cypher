@@ -1,0 +1,2 @@
+SET d.building = null
+RETURN true

@@ -1,0 +1,6 @@
+// Every label is prefixed, so that nothing here touches, or is found by, another application's queries.
+CREATE CONSTRAINT unbubble_dataset IF NOT EXISTS FOR (n:UnbubbleDataset) REQUIRE n.name IS UNIQUE;
+CREATE CONSTRAINT unbubble_copy IF NOT EXISTS FOR (n:UnbubbleCopy) REQUIRE n.copy IS UNIQUE;
+CREATE CONSTRAINT unbubble_user IF NOT EXISTS FOR (n:UnbubbleUser) REQUIRE (n.copy, n.id) IS UNIQUE;
+CREATE CONSTRAINT unbubble_item IF NOT EXISTS FOR (n:UnbubbleItem) REQUIRE (n.copy, n.row) IS UNIQUE;
+CREATE CONSTRAINT unbubble_entity IF NOT EXISTS FOR (n:UnbubbleEntity) REQUIRE (n.copy, n.row) IS UNIQUE

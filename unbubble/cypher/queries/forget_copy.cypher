@@ -1,0 +1,1 @@
+MATCH (c:UnbubbleCopy {copy: $copy}) DELETE c

@@ -1,0 +1,4 @@
+MATCH (n:UnbubbleItem {copy: $copy}) WHERE n.row IS NOT NULL
+WITH n ORDER BY n.row
+WITH collect(n.id) AS id, collect(n.name) AS name, collect(n.views) AS views
+RETURN id, name, views

@@ -1,0 +1,2 @@
+SET d.copy = $copy, d.schema = $schema, d.format = $format, d.loaded = datetime.realtime(), d.building = null
+RETURN true

@@ -1,0 +1,50 @@
+"""Where state and downloads live, and how files there are replaced."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import platformdirs
+
+MODEL_MANIFEST = "manifest.json"
+
+
+def home() -> Path:
+    """All state: the local server's data, and models."""
+    return Path(os.environ.get("UNBUBBLE_HOME") or platformdirs.user_data_dir("unbubble")).expanduser().resolve()
+
+
+def cache() -> Path:
+    """Downloads, shared by every home."""
+    return Path(os.environ.get("UNBUBBLE_CACHE") or platformdirs.user_cache_dir("unbubble")).expanduser().resolve()
+
+
+def model_folder(state: Path, dataset: str) -> Path:
+    """A name that is not plain gets a digest, so that no two share a folder even where letter case is ignored."""
+    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", dataset):
+        return state / "models" / dataset
+    plain = re.sub(r"[^a-z0-9]+", "-", dataset.lower())[:40]
+    return state / "models" / f"{plain}+{hashlib.sha256(dataset.encode()).hexdigest()[:12]}"
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is whole and on disk."""
+    draft = path.with_name(f"{path.name}.{os.getpid()}.part")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""A `KnowledgeGraph` to weights. Needs no database, and only training imports PyTorch Geometric."""

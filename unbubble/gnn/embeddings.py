@@ -1,0 +1,57 @@
+"""Entity and relation embeddings: PyTorch Geometric's TransE tables, shared with the recommender."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from unbubble.gnn.features import Features
+from unbubble.gnn.hops import Numbering
+from unbubble.gnn.pyg import TransE
+from unbubble.graph.source import GraphSource
+
+TRIPLES = 1024
+STRANGER_RATE = 0.1
+"""How often an item is scored without its own vector, so that the model learns to rank items nobody has seen."""
+
+
+class GraphEmbeddings(nn.Module):
+    """Nodes are numbered as in the catalogue. Relations are numbered as the modules, followed by the unwalked ones."""
+
+    def __init__(self, source: GraphSource, numbering: Numbering, width: int, device: str) -> None:
+        super().__init__()
+        catalogue = source.catalogue
+        items = np.arange(catalogue.items)
+        facts = source.expand(items, catalogue.schema.link_types[:-1])
+        self.features = Features(items, facts, catalogue, device)
+        self.sizes = [catalogue.items, len(catalogue.reach)]
+
+        unwalked = numbering.module < 0
+        extra = 2 * numbering.forward + unwalked.cumsum() - 1
+        relation = np.where(unwalked, extra, numbering.module)[facts.relation]
+        reversible = ~unwalked[facts.relation]
+        backwards = np.stack([facts.tail, relation + numbering.forward, facts.head])[:, reversible]
+        triples = np.hstack([np.stack([facts.head, relation, facts.tail]), backwards])
+        self.triples = torch.tensor(triples, device=device)
+
+        self.transe = TransE(len(catalogue.ids), 2 * numbering.forward + int(unwalked.sum()), width)
+        self.transe.node_emb.weight.data.normal_(0, 0.02)[: catalogue.items] *= 2.5
+        self.transe.rel_emb.weight.data.normal_(0, 0.05)
+        self.bias = nn.Parameter(torch.zeros(catalogue.items))
+
+    def forward(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Items as the encoder reads them; items as they are scored, and their biases; entities."""
+        own, entities = self.transe.node_emb.weight.split(self.sizes)
+        placed = self.features(entities)
+        familiar = torch.rand_like(self.bias) >= STRANGER_RATE * self.training
+        return own + placed, torch.addcmul(placed, own, familiar[:, None]), self.bias * familiar, entities
+
+    def loss(self) -> Tensor:
+        """TransE's margin loss on sampled facts. A false tail is another fact's, so that it is a node of the right kind."""
+        if not self.triples.numel():
+            return self.bias.new_zeros(())
+        drawn = torch.randint(self.triples.shape[1], (TRIPLES,), device=self.triples.device)
+        head, relation, tail = self.triples[:, drawn.sort().values]
+        false_tail = torch.where((tail.roll(7) < self.sizes[0]) == (tail < self.sizes[0]), tail.roll(7), tail)
+        true, false = self.transe(head.repeat(2), relation.repeat(2), torch.cat([tail, false_tail])).chunk(2)
+        return functional.relu(self.transe.margin + false - true).mean()

@@ -1,0 +1,121 @@
+"""Users' histories as flat tensors, and the view of them that the network reads."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from unbubble.graph.source import Ints
+
+WINDOW = 32
+ANCHORS = 24
+BUCKETS = 24
+
+
+class Moments(NamedTuple):
+    """B windows of up to `WINDOW` events, each seen from M moments. Padding has level 0."""
+
+    item: Tensor  # B x WINDOW
+    level: Tensor  # B x WINDOW: the rating, 1..5
+    gap: Tensor  # B x WINDOW: bucket of the time since the event before
+    count: Tensor  # B x WINDOW: bucket of the history's length so far
+    backwards: Tensor  # B
+    earlier: Tensor  # B x items: 1 for an item seen before the window
+    at: Tensor  # B x M: the place in the window of each moment's latest event
+
+    @property
+    def visible(self) -> Tensor:
+        """B x M x WINDOW: 1 for the events of the window that have happened."""
+        return (torch.arange(WINDOW, device=self.at.device) <= self.at[..., None]).float()
+
+    @property
+    def seen(self) -> Tensor:
+        """B x M x items: true for what has been seen."""
+        so_far = torch.where(self.visible.bool(), self.item[:, None], self.item[:, None, :1])
+        return self.earlier.bool()[:, None].repeat(1, self.at.shape[1], 1).scatter_(2, so_far, True)
+
+    def total(self, table: Tensor) -> Tensor:
+        """B x M x columns: the sum of the rows of `table` over everything seen."""
+        return (self.earlier @ table)[:, None] + self.visible @ rows(table, self.item)
+
+
+class Anchors(NamedTuple):
+    """The latest liked items at each moment, from which paths start. Each is B x M x `ANCHORS`; padding has level 0."""
+
+    item: Tensor
+    level: Tensor
+    age: Tensor  # bucket of the number of events since
+    event: Tensor
+
+
+def rows(table: Tensor, index: Tensor) -> Tensor:
+    """`table[index]`, with a backward pass that is faster and, on a CPU, deterministic."""
+    return table.index_select(0, index.flatten()).view(*index.shape, *table.shape[1:])
+
+
+def _bucket(amount: Tensor, per_doubling: int) -> Tensor:
+    return (per_doubling * (amount + 1).log2()).long().clamp(max=BUCKETS - 1)
+
+
+class Histories:
+    """Several histories end to end, each oldest first. Only a `liked` event can be an anchor."""
+
+    def __init__(
+        self,
+        lengths: Ints,
+        item: Ints,
+        level: Ints,
+        time: Ints,
+        liked: NDArray[np.bool_],
+        items: int,
+        device: str = "cpu",
+    ) -> None:
+        starts = lengths.cumsum() - lengths
+        seconds = np.abs(np.diff(time, prepend=0)) // 10**9
+        seconds[starts] = 0
+        self.items = items
+        self.start, self.length, self.item, self.level, gap, self._liked, self._liked_before = (
+            torch.tensor(column, device=device)
+            for column in (
+                starts,
+                lengths,
+                item,
+                level,
+                seconds,
+                np.append(-1, np.flatnonzero(liked)),
+                liked.cumsum(),
+            )
+        )
+        self.gap = _bucket(gap, 1)
+
+    def events(self, users: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
+        """The flat index of each position in each user's history, and whether the history is that long."""
+        length = self.length[users, None]
+        return self.start[users, None] + positions.minimum(length - 1), positions < length
+
+    def moments(self, users: Tensor, first: Tensor, at: Tensor, backwards: Tensor) -> Moments:
+        """The windows that begin at position `first` of these users' histories."""
+        positions = first[:, None] + torch.arange(WINDOW, device=users.device)
+        event, real = self.events(users, positions)
+        owner = torch.repeat_interleave(first)
+        before = torch.arange(len(owner), device=users.device) + (self.start[users] - first.cumsum(0) + first)[owner]
+        earlier = torch.zeros(len(users), self.items, device=users.device)
+        earlier[owner, self.item[before]] = 1
+        level = self.level[event] * real
+        return Moments(self.item[event], level, self.gap[event], _bucket(positions, 2), backwards.long(), earlier, at)
+
+    def anchors(self, users: Tensor, positions: Tensor) -> Anchors:
+        """As they stand just after each of `positions`, which is B x M."""
+        now = self.events(users, positions)[0][..., None]
+        event = self._liked[(self._liked_before[now] - torch.arange(ANCHORS, device=users.device)).clamp(min=0)]
+        own = event >= self.start[users, None, None]
+        return Anchors(self.item[event], self.level[event] * own, _bucket(now - event, 3), event)
+
+    def latest(self, users: Tensor, rewind: int = 0) -> tuple[Moments, Anchors]:
+        """Each user as they are now, or were `rewind` events ago."""
+        last = (self.length[users] - 1 - rewind).clamp(min=0)
+        first = (last + 1 - WINDOW).clamp(min=0)
+        moments = self.moments(users, first, (last - first)[:, None], torch.zeros_like(users))
+        return moments, self.anchors(users, last[:, None])

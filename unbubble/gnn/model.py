@@ -1,0 +1,43 @@
+"""A trained model. It knows items and entities by id, so it outlives the copy of the graph that trained it."""
+
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+
+from unbubble.gnn.encoder import HistoryEncoder
+from unbubble.gnn.hops import Hops
+from unbubble.gnn.settings import TrainSettings
+from unbubble.graph.schema import Frozen
+
+
+class Network(nn.Module):
+    """The weights that belong to no one node."""
+
+    def __init__(self, relations: int, settings: TrainSettings) -> None:
+        super().__init__()
+        self.encoder = HistoryEncoder(settings.width, settings.dropout)
+        self.hops = Hops(relations, settings.width, settings.hop_width)
+
+
+class Description(Frozen):
+    dataset: str
+    settings: TrainSettings
+    steps: int
+    relations: list[str]
+    """Those that have modules, in the modules' order."""
+    items: list[str]
+    entities: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    description: Description
+    network: Network
+    item_vectors: Tensor
+    item_bias: Tensor
+    entity_vectors: Tensor
+    relation_vectors: Tensor
+    views: Tensor
+    """Events on each item in training: the measure of how far the data has moved since."""
+    exposure: Tensor
+    """A bonus for each item that would otherwise reach almost nobody. The recommender fits it."""

@@ -1,0 +1,1 @@
+"""The in-memory graph, and the narrow interface through which paths are expanded."""

@@ -1,0 +1,59 @@
+"""A `GraphSource` over an exported graph, for training, batches and machines with no server."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from unbubble.graph.knowledge import KnowledgeGraph
+from unbubble.graph.schema import ALSO_WATCHED
+from unbubble.graph.source import Catalogue, Edges, History, Ints, ranges
+
+
+class Snapshot:
+    def __init__(self, graph: KnowledgeGraph) -> None:
+        self.catalogue = catalogue_of(graph)
+        self._codes = {name: code for code, name in enumerate(graph.schema.link_types)}
+        self._edges = _edges_of(graph)
+        self._first_edge = np.searchsorted(self._edges.head, np.arange(len(self.catalogue.ids) + 1))
+        self._events = History(*(graph.events[column].to_numpy() for column in History._fields))
+        bounds = np.searchsorted(graph.events["user"], np.arange(len(graph.users) + 1))
+        self._spans = {user: slice(bounds[row], bounds[row + 1]) for row, user in enumerate(graph.users["id"])}
+
+    def history(self, user: str) -> History:
+        if user not in self._spans:
+            raise self.catalogue.unknown_user(user)
+        return History._make(column[self._spans[user]] for column in self._events)
+
+    def expand(self, nodes: Ints, relations: Sequence[str]) -> Edges:
+        wanted = np.zeros(len(self._codes), bool)
+        wanted[[self._codes[name] for name in relations]] = True
+        leaving = ranges(self._first_edge[nodes], self._first_edge[nodes + 1] - self._first_edge[nodes])
+        return self._edges.take(leaving[wanted[self._edges.relation[leaving]]])
+
+
+def catalogue_of(graph: KnowledgeGraph) -> Catalogue:
+    genre_codes = [graph.schema.link_types.index(name) for name in graph.schema.names("genre")]
+    genres = graph.facts[graph.facts["relation"].isin(genre_codes)]
+    return Catalogue(
+        dataset=graph.name,
+        schema=graph.schema,
+        ids=graph.items["id"].tolist() + graph.entities["id"].tolist(),
+        names=graph.items["name"].tolist() + graph.entities["name"].tolist(),
+        views=graph.views,
+        reach=graph.reach,
+        genre_links=(genres["item"].to_numpy(), genres["entity"].to_numpy()),
+    )
+
+
+def _edges_of(graph: KnowledgeGraph) -> Edges:
+    facts, coviews = graph.facts, graph.coviews
+    entity = facts["entity"] + len(graph.items)
+    coview_code = np.full(len(coviews), graph.schema.link_types.index(ALSO_WATCHED))
+    nothing = np.zeros(2 * len(facts), np.int64)
+    return Edges(
+        head=np.concatenate([facts["item"], entity, coviews["item"]]),
+        relation=np.concatenate([facts["relation"], facts["relation"], coview_code]),
+        tail=np.concatenate([entity, facts["item"], coviews["neighbour"]]),
+        strength=np.concatenate([nothing, coviews["strength"]]).astype(np.float32),
+        viewers=np.concatenate([nothing, coviews["viewers"]]),
+    ).sorted()

@@ -1,0 +1,108 @@
+"""What the recommender may ask of a graph. Neo4j answers by default; an exported snapshot can too."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unbubble.errors import NotFoundError
+from unbubble.graph.schema import Schema
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float32]
+
+HUB = 100
+"""An entity on more items than this explains little, so paths are not grown through it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """The nodes that a path can visit, numbered together: first the items, then the entities."""
+
+    dataset: str
+    schema: Schema
+    ids: list[str]
+    names: list[str]
+    views: Ints
+    """Events on each item."""
+    reach: Ints
+    """Items linked to each entity."""
+    genre_links: tuple[Ints, Ints]
+    """Item and entity rows of the genre facts."""
+
+    @property
+    def items(self) -> int:
+        return len(self.views)
+
+    @cached_property
+    def genres(self) -> Floats:
+        """Items x genres. An item's weight is shared equally among its genres."""
+        item, entity = self.genre_links
+        names, column = np.unique(entity, return_inverse=True)
+        member = np.zeros((self.items, max(1, len(names))), np.float32)
+        member[item, column] = 1
+        return member / member.sum(1, keepdims=True).clip(min=1)
+
+    @cached_property
+    def passable(self) -> NDArray[np.bool_]:
+        """The nodes that a path may be grown to."""
+        return np.concatenate([np.ones(self.items, bool), (self.reach > 1) & (self.reach <= HUB)])
+
+    def unknown_user(self, user: str) -> NotFoundError:
+        return NotFoundError(f"There is no user {user!r} in the dataset {self.dataset!r}. Use an id from its events.")
+
+
+class History(NamedTuple):
+    """One user's events, oldest first."""
+
+    item: Ints
+    rating: NDArray[np.float64]
+    time: Ints
+
+
+class Edges(NamedTuple):
+    """Edges between catalogue nodes. `relation` is a position in `Schema.link_types`.
+
+    `strength` and `viewers` describe "also watched" edges, and are 0 on the others.
+    """
+
+    head: Ints
+    relation: Ints
+    tail: Ints
+    strength: Floats
+    viewers: Ints
+
+    def take(self, which: Ints | NDArray[np.bool_]) -> Self:
+        return self._make(column[which] for column in self)
+
+    def sorted(self) -> Self:
+        """In the one order that every source answers in, so that sums and ties come out alike."""
+        return self.take(np.lexsort((self.tail, self.relation, self.head)))
+
+
+class GraphSource(Protocol):
+    @property
+    def catalogue(self) -> Catalogue: ...
+
+    def history(self, user: str) -> History:
+        """Raises `NotFoundError` for an unknown user."""
+
+    def expand(self, nodes: Ints, relations: Sequence[str]) -> Edges:
+        """The edges that leave `nodes` along `relations`, sorted. A fact is followed from either end.
+
+        `nodes` are distinct and ascending, and either all items or all entities.
+        """
+
+
+def ranges(starts: Ints, counts: Ints) -> Ints:
+    """The runs `start .. start + count`, joined end to end."""
+    return np.arange(counts.sum()) + np.repeat(starts - counts.cumsum() + counts, counts)
+
+
+def passable_edges(source: GraphSource, nodes: Ints, relations: Sequence[str]) -> Edges:
+    """The expansion of `nodes`, less the edges to hubs and dead ends."""
+    edges = source.expand(nodes, relations)
+    return edges.take(source.catalogue.passable[edges.tail])

@@ -1,0 +1,1 @@
+"""Files to a `KnowledgeGraph`: readers, cleaning and link checks."""

@@ -1,0 +1,60 @@
+"""The schema of a film catalogue."""
+
+import pandas as pd
+
+from unbubble.graph.schema import HAS_GENRE, Relation, Schema
+
+
+def _role(name: str, verb: str, appeal: float) -> Relation:
+    return Relation(name=name, kind="person", verb=verb, both=f"{{}} {verb} both", appeal=appeal)
+
+
+FILMS = Schema(
+    noun="film",
+    verb="watched",
+    relations=(
+        _role("DIRECTED_BY", "directed", 200),
+        _role("STARRING", "appears in", 100),
+        _role("WRITTEN_BY", "has a writing credit on", 80),
+        _role("STORY_BY", "has a story credit on", 40),
+        _role("PRODUCED_BY", "produced", 30),
+        _role("MUSIC_BY", "wrote music for", 30),
+        _role("FILMED_BY", "was cinematographer on", 15),
+        _role("EDITED_BY", "edited", 10),
+        Relation(name="BASED_ON", kind="topic", both="{} is a source of both", verb="is a source of", appeal=8),
+        Relation(name="HAS_THEME", kind="topic", both="both are {}", appeal=4),
+        Relation(name="IN_CATEGORY", kind="topic", both="both are in Wikipedia's category “{}”", appeal=3),
+        Relation(name="FROM_STUDIO", kind="topic", both="both come from {}"),
+        Relation(name=HAS_GENRE, kind="genre", both="both are in the genre {}"),
+        *(
+            Relation(name=name, kind="feature")
+            for name in (
+                "RELEASED_IN",
+                "IN_BROAD_CATEGORY",
+                "FROM_COUNTRY",
+                "OPENED",
+                "NOTABLE_WORK_OF",
+                "AWARD_FOR",
+                "SERIES_OF",
+                "HAS_TYPE",
+            )
+        ),
+    ),
+)
+
+
+def listed_facts(items: "pd.Series[str]", cells: "pd.Series[str]", relation: str, prefix: str) -> pd.DataFrame:
+    """Facts from cells such as `Comedy|Drama`. An entity's id is its name after `prefix`."""
+    facts = pd.DataFrame({"item": items, "name": cells.str.split("|")}).explode("name").dropna()
+    facts["name"] = facts["name"].astype(str).str.strip()
+    return facts.assign(relation=relation, entity=prefix + facts["name"])[facts["name"] != ""]
+
+
+def release_year(titles: "pd.Series[str]") -> "pd.Series[str]":
+    return titles.str.extract(r"\((\d{4})\)$", expand=False)
+
+
+def catalogue_facts(films: pd.DataFrame) -> pd.DataFrame:
+    """What a table of `id`, `name` and `genres` says with no outside graph."""
+    genres = listed_facts(films["id"], films["genres"], HAS_GENRE, "genre:")
+    return pd.concat([genres, listed_facts(films["id"], release_year(films["name"]), "RELEASED_IN", "year:")])

@@ -1,0 +1,1 @@
+"""Weights and a graph to an explained list. `engine.Recommender` shows the stages in order."""

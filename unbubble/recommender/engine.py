@@ -1,0 +1,81 @@
+"""One user's explained list, stage by stage."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K
+from unbubble.gnn.diversity import genre_entropy
+from unbubble.gnn.model import Model
+from unbubble.graph.source import Floats, GraphSource, Ints
+from unbubble.recommender import wording
+from unbubble.recommender.citation import Citation, Citer
+from unbubble.recommender.eucpg import Search, search
+from unbubble.recommender.layout import LayoutTree
+from unbubble.recommender.placement import PlacedModel
+from unbubble.recommender.rerank import rerank
+from unbubble.recommender.results import ExplainedList, Recommendation
+from unbubble.recommender.scoring import blend, log_probabilities, popularity_discount
+from unbubble.recommender.settings import ListSettings
+from unbubble.recommender.taste import Past, Taste
+
+
+class Candidates(NamedTuple):
+    scores: Floats
+    """The log-probability of every item; -inf for those seen."""
+    found: Search | None
+    """None for a user who has liked nothing, whose scores are popularity."""
+
+
+class Recommender:
+    def __init__(self, model: Model, source: GraphSource, settings: ListSettings | None = None) -> None:
+        self.source, self.catalogue, self.settings = source, source.catalogue, settings or ListSettings()
+        self.model = PlacedModel(model, source)
+        self.shift = self.model.exposure - popularity_discount(self.catalogue.views, self.settings)
+
+    def recommend(self, user: str, k: int = DEFAULT_K, diversity: float = DEFAULT_DIVERSITY) -> ExplainedList:
+        strength = diversity / DEFAULT_DIVERSITY
+        past = Past(self.source.history(user), self.catalogue)
+        scores, found = self.candidates(past, strength)
+        shift = self.shift * bool(found)  # a popular list stays popular
+        items = rerank(scores, shift, self.catalogue.genres, k, past.entropy, strength, self.settings)
+        citations: list[Citation | None] = [None] * len(items)
+        if found:
+            citations = Citer(self.source, past, found, self.model.numbering.walked, self.settings).cite(items)
+        return self._explained(user, past, k, items, scores, citations)
+
+    @torch.inference_mode()
+    def candidates(self, past: Past, strength: float) -> Candidates:
+        settings, numbering, items = self.settings, self.model.numbering, self.catalogue.items
+        if not len(past.liked_items):
+            return Candidates(log_probabilities(np.log1p(self.catalogue.views), past.seen), None)
+        taste = Taste(past, self.model)
+        tree = LayoutTree.from_profile(taste.profile, numbering, settings)
+        found = search(self.source, past, taste, tree, numbering, strength * settings.tree_diversity)
+        mass = np.bincount(found.leaves.node, found.leaves.probability, items)
+        return Candidates(log_probabilities(blend(taste.logits, mass, settings), past.seen), found)
+
+    def _explained(
+        self, user: str, past: Past, k: int, items: Ints, scores: Floats, citations: list[Citation | None]
+    ) -> ExplainedList:
+        catalogue, noun, personal = self.catalogue, self.catalogue.schema.noun, len(past.liked_items) > 0
+        pathless = wording.NO_PATH if personal else wording.POPULAR
+        entries = tuple(
+            Recommendation(
+                item=catalogue.ids[item],
+                title=catalogue.names[item],
+                score=float(f"{np.exp(scores[item]):.4g}"),
+                reason=wording.reason_for(item, cited, past, catalogue) if cited else pathless,
+                path=wording.path_of(user, item, cited, catalogue) if cited else None,
+            )
+            for item, cited in zip(items.tolist(), citations, strict=True)
+        )
+        notes = []
+        if len(items) < k:
+            notes.append(f"This user has seen every {'other ' * bool(entries)}{noun} in the catalogue.")
+        if entries and not personal:
+            notes.append(f"This user has liked nothing yet, so these are popular {noun}s, not personal ones.")
+        entropy = float(genre_entropy(catalogue.genres[items].sum(0)))
+        bits = (abs(round(value, 2)) for value in (entropy, past.entropy))
+        return ExplainedList(user, entries, catalogue.dataset, next(bits), next(bits), " ".join(notes) or None)

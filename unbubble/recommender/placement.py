@@ -1,0 +1,73 @@
+"""Lays a model over the graph as it is now, which may have changed since training."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unbubble.gnn.features import Features
+from unbubble.gnn.hops import Numbering
+from unbubble.gnn.model import Model
+from unbubble.graph.schema import ALSO_WATCHED
+from unbubble.graph.source import GraphSource, Ints
+
+RETRAIN_AT_DRIFT = 0.1
+RETRAIN_AT_NEW_ITEMS = 0.05
+USELESS_AT_NEW_ITEMS = 0.5
+
+
+class PlacedModel:
+    """The model's tables in the catalogue's order. What has gone is skipped; a new item is placed by its neighbours."""
+
+    def __init__(self, model: Model, source: GraphSource) -> None:
+        catalogue, described = source.catalogue, model.description
+        self.encoder, self.hops = model.network.encoder, model.network.hops
+        self.numbering = Numbering(described.relations, catalogue)
+        item_rows = _rows(catalogue.ids[: catalogue.items], described.items)
+        entities = _take(model.entity_vectors, _rows(catalogue.ids[catalogue.items :], described.entities))
+        self.items, self.bias = _take(model.item_vectors, item_rows), _take(model.item_bias, item_rows)
+        self.exposure = _take(model.exposure, item_rows).numpy()
+        if len(new := np.flatnonzero(item_rows < 0)):
+            self.items[new] = _place(new, source, self.items, entities)
+        self.nodes = self.hops.points(torch.cat([self.items, entities]))
+        self.relations = self.hops.points(model.relation_vectors)
+
+        then, trained_on = _take(model.views, item_rows).numpy(), int(model.views.sum())
+        self.new_share = len(new) / catalogue.items
+        self.drift = (np.abs(catalogue.views - then).sum() + trained_on - then.sum()) / trained_on
+
+    @property
+    def useless(self) -> bool:
+        return self.new_share > USELESS_AT_NEW_ITEMS
+
+    @property
+    def staleness(self) -> str | None:
+        """Why retraining is due, if it is."""
+        if self.new_share > RETRAIN_AT_NEW_ITEMS:
+            return f"{self.new_share:.0%} of the items are new to the model"
+        if self.drift > RETRAIN_AT_DRIFT:
+            return f"the events have changed by {self.drift:.0%} since training"
+        return None
+
+
+def _rows(ids: Sequence[str], known: Sequence[str]) -> Ints:
+    row = {id_: row for row, id_ in enumerate(known)}
+    return np.array([row.get(id_, -1) for id_ in ids], np.int64)
+
+
+def _take(table: Tensor, rows: Ints) -> Tensor:
+    """Zeros for row -1."""
+    return torch.cat([table, table.new_zeros(1, *table.shape[1:])])[rows]
+
+
+def _place(new: Ints, source: GraphSource, items: Tensor, entities: Tensor) -> Tensor:
+    """The sum of an item's entities, as in training, averaged with its known co-viewed items where it has any."""
+    catalogue = source.catalogue
+    placed = Features(new, source.expand(new, catalogue.schema.link_types[:-1]), catalogue)(entities)
+    near = source.expand(new, [ALSO_WATCHED])
+    near = near.take(~np.isin(near.tail, new))
+    owner = torch.tensor(np.searchsorted(new, near.head))
+    count = owner.bincount(minlength=len(new))[:, None]
+    neighbours = torch.zeros_like(placed).index_add_(0, owner, items[near.tail]) / count.clamp(min=1)
+    return torch.where(count > 0, (placed + neighbours) / 2, placed)

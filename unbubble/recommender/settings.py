@@ -1,0 +1,34 @@
+"""The settings of a list. The defaults were chosen on a validation slice of MovieLens-1M."""
+
+from unbubble.graph.schema import Frozen
+
+
+class ListSettings(Frozen):
+    """Those from `tree_diversity` on hold at the default diversity, and are scaled with `diversity`."""
+
+    anchors: int = 20
+    """Liked items from which paths start."""
+    budget: int = 900
+    """Leaves of the layout tree, shared among the metapaths."""
+    leaves_per_entity: int = 5
+    encoder_weight: float = 1
+    walk_weight: float = 0.2
+    handicap: float = 1.5
+    """In log-probability, for an item that the tree did not reach."""
+    reuse: float = 0.4
+    """A liked item's weight as a reason is multiplied by this each time that the list cites it."""
+
+    tree_diversity: float = 0.5
+    """At a node of the tree, the log-probability that one nat of genre surprise is worth."""
+    entropy_price: float = 0.08
+    """The share of a list's relevance that one bit of genre entropy is worth."""
+    lowest_entropy: float = 2.1
+    entropy_slack: float = 0.9
+    """A list keeps within this many bits of the user's own entropy."""
+    other_genres: float = 0.3
+    """The share of a list that must lack any one genre."""
+    popularity_discount: float = 0.4
+    """In log-probability, for each unit of log views."""
+    exposure_quota: int = 3
+    """Lists that every item should reach, if a bonus of at most `largest_bonus` gets it there."""
+    largest_bonus: float = 3
