@@ -65,7 +65,7 @@ class Unbubble:
         return report
 
     def export(self, relations: Collection[str] | None = None, before: str | datetime | None = None) -> KnowledgeGraph:
-        """The graph, or only the links of `relations` and the events before an ISO date or time (UTC unless it says)."""
+        """The graph, or only the links of `relations` and the events before an ISO date or time (by default UTC)."""
         try:
             cut_off = None if before is None else pd.Timestamp(datetime.fromisoformat(str(before))).as_unit("ns")
         except ValueError as error:

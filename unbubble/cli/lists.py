@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import json
+import os
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -120,16 +123,11 @@ def _print_link(app: Unbubble, link: str) -> None:
 
 def _short(program: str) -> str:
     """As the user would type it."""
-    import os
-    import shutil
-
     return Path(program).name if shutil.which(Path(program).name) == program else os.path.relpath(program)
 
 
 def _open(link: str) -> None:
-    """In a process of its own, so that a browser's chatter stays off stdout and a text browser can't take the terminal."""
-    import subprocess
-
+    """In its own process, so that a browser's chatter stays off stdout and a text browser can't take the terminal."""
     quiet = subprocess.DEVNULL
     subprocess.Popen(
         [sys.executable, "-m", "webbrowser", link], stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True

@@ -22,7 +22,7 @@ class Dataset(NamedTuple):
         )
         if not record["in_service"]:
             raise GraphReplacedError(f"The dataset {self.name!r} was reloaded during this request. Try again.")
-        return dict(record.items())
+        return dict(record)
 
 
 def dataset_names(database: Database) -> list[str]:

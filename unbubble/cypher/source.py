@@ -44,7 +44,7 @@ class CypherSource:
 
     def expand(self, nodes: Ints, relations: Sequence[str]) -> Edges:
         if not len(nodes) or not relations:
-            return Edges(*(np.empty(0, kind) for kind in (np.int64, np.int64, np.int64, np.float32, np.int64)))
+            return Edges(nodes[:0], nodes[:0], nodes[:0], np.empty(0, np.float32), nodes[:0])
         items = self.catalogue.items
         head_offset = items * int(nodes[0] >= items)
         query = "expand_entities" if head_offset else "expand_items"

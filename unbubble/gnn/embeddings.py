@@ -47,7 +47,7 @@ class GraphEmbeddings(nn.Module):
         return own + placed, torch.addcmul(placed, own, familiar[:, None]), self.bias * familiar, entities
 
     def loss(self) -> Tensor:
-        """TransE's margin loss on sampled facts. A false tail is another fact's, so that it is a node of the right kind."""
+        """TransE's margin loss on sampled facts. A false tail is another fact's, and of the same kind of node."""
         if not self.triples.numel():
             return self.bias.new_zeros(())
         drawn = torch.randint(self.triples.shape[1], (TRIPLES,), device=self.triples.device)

@@ -39,7 +39,7 @@ class HistoryEncoder(nn.Module):
 
     def forward(self, moments: Moments, item_vectors: Tensor, half: bool = False) -> Tensor:
         """B x M x width: the user's state at each moment. `half` runs the large products in bfloat16."""
-        context = rows(self.level, moments.level) + rows(self.gap, moments.gap) + rows(self.count, moments.count)
+        context = rows(self.level, moments.level) + rows(self.gap, moments.gap) + rows(self.count, moments.length)
         events = rows(item_vectors, moments.item) + context + rows(self.direction, moments.backwards[:, None])
         events = self.dropout(self.event_norm(events))
         lifetime = functional.layer_norm(moments.total(item_vectors), item_vectors.shape[1:]) / 2

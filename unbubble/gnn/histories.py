@@ -20,7 +20,7 @@ class Moments(NamedTuple):
     item: Tensor  # B x WINDOW
     level: Tensor  # B x WINDOW: the rating, 1..5
     gap: Tensor  # B x WINDOW: bucket of the time since the event before
-    count: Tensor  # B x WINDOW: bucket of the history's length so far
+    length: Tensor  # B x WINDOW: bucket of the history's length so far
     backwards: Tensor  # B
     earlier: Tensor  # B x items: 1 for an item seen before the window
     at: Tensor  # B x M: the place in the window of each moment's latest event

@@ -6,8 +6,8 @@ from unbubble.graph.schema import Frozen
 
 
 class TrainSettings(Frozen):
-    seed: int = Field(0, ge=0, lt=2**63)
-    epochs: int | None = Field(None, ge=1)
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    epochs: int | None = Field(default=None, ge=1)
     """Passes over the events. By default the number of steps grows with the square root of their number."""
     width: int = 128
     hop_width: int = 32
@@ -17,7 +17,7 @@ class TrainSettings(Frozen):
     """Points in each window from which the future is predicted."""
     walk_moments: int = 3
     """How many of those also train the walk."""
-    walk_from: float = Field(0.7, ge=0, lt=1)
+    walk_from: float = Field(default=0.7, ge=0, lt=1)
     """The share of the steps that pass before the walk joins."""
     walk_loss: float = 0.5
     graph_loss: float = 0.1

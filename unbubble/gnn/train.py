@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -56,7 +57,7 @@ def _optimise(objective: Objective, batches: Batches, half: bool) -> None:
     matrices = [
         encoder.pop(name) for name in list(encoder) if name.startswith(("lstm.weight", "mix.weight", "merge.weight"))
     ]
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [*encoder.values(), *objective.embeddings.parameters()]},
         {"params": list(objective.network.hops.parameters()), "lr": 2 * rate, "weight_decay": 0.01},
     ]

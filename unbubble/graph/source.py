@@ -76,7 +76,7 @@ class Edges(NamedTuple):
     viewers: Ints
 
     def take(self, which: Ints | NDArray[np.bool_]) -> Self:
-        return self._make(column[which] for column in self)
+        return type(self)(*(column[which] for column in self))  # type: ignore[arg-type]
 
     def sorted(self) -> Self:
         """In the one order that every source answers in, so that sums and ties come out alike."""

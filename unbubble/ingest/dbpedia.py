@@ -38,7 +38,8 @@ NATIONS = (
 )
 PLAIN_GENRES = (
     "action|adventure|animated|biographical|black-and-white|children's|comedy|comedy-drama|crime|criminal|documentary|"
-    "drama|epic|fantasy|historical|horror|independent|musical|mystery|romance|romantic|science fiction|sequel|thriller|war"
+    "drama|epic|fantasy|historical|horror|independent|musical|mystery|romance|romantic|science fiction|sequel|"
+    "thriller|war"
 )
 # A date, a nation, a language, a plain genre or a filming location is true of two films, but is no reason to see one.
 BROAD_CATEGORY = re.compile(

@@ -63,7 +63,7 @@ class Table:
 
     def __init__(self, name: str, text: str, columns: Sequence[str], separator: str) -> None:
         self.name = name
-        lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
+        lines = pa.array(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), pa.large_string())
         fields = pc.split_pattern(lines, separator)
         filled = pc.match_substring_regex(lines, r"[^\s:]").to_numpy(zero_copy_only=False)
         numbers, fields = np.flatnonzero(filled) + 1, fields.filter(filled)
@@ -78,7 +78,7 @@ class Table:
 
     def require(self, column: str, valid: "pd.Series[bool]", expected: str) -> None:
         if not valid.all():
-            line = valid.idxmin()
+            line = valid.index[valid.argmin()]
             raise InputError(f"{self.name}, line {line}: the {column} {self.frame[column][line]!r} is not {expected}.")
 
     def require_match(self, column: str, pattern: str, expected: str) -> None:

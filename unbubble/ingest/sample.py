@@ -11,7 +11,7 @@ from unbubble.ingest.films import FILMS, catalogue_facts, listed_facts
 CREDITS = {"directors": "DIRECTED_BY", "stars": "STARRING"}
 VIEWERS = 500
 HISTORY_LENGTHS = (12, 45)
-TASTE_PULL, LAST_FILM_PULL = 3.0, 4.0
+TASTE_PULL, LAST_FILM_PULL = 6.0, 4.0
 FIRST_DAY = pd.Timestamp("2001-01-01")
 
 
@@ -41,6 +41,6 @@ def _simulate_viewers(ids: np.ndarray, facts: pd.DataFrame) -> pd.DataFrame:
             appeal = fame + TASTE_PULL * taste + LAST_FILM_PULL * alike[film] + random.gumbel(size=len(ids))
             film = np.where(unseen, appeal, -np.inf).argmax()
             unseen[film], day = False, day + random.randint(1, 15)
-            stars = np.clip(round(2.8 + 2 * taste[film] + random.normal(0, 0.8)), 1, 5)
+            stars = np.clip(round(3.0 + 2.5 * taste[film] + random.normal(0, 0.8)), 1, 5)
             events.append((str(user), ids[film], stars, FIRST_DAY.value + day * 86_400 * 10**9))
     return pd.DataFrame(events, columns=["user", "item", "rating", "time"])

@@ -20,7 +20,7 @@ class Paths(NamedTuple):
     probability: Floats
 
     def take(self, which: Ints | NDArray[np.bool_]) -> Self:
-        return self._make(column[which] for column in self)
+        return type(self)(*(column[which] for column in self))  # type: ignore[arg-type]
 
 
 class Search(NamedTuple):
@@ -62,7 +62,8 @@ def _keep_best(paths: Paths, keep: Ints, genres: Floats, diversity: float) -> Pa
     """Each node of the tree keeps its best children, with all the paths into them.
 
     A child's merit is its log-probability, plus `diversity` times the surprise of its genres under the node's own
-    genre mix: the rate at which the child raises the entropy of that node's path set. An entity has its anchor's genres.
+    genre mix: the rate at which the child raises the entropy of that node's path set.
+    An entity has its anchor's genres.
     """
     _, sample, child = np.unique(paths.node * len(keep) + paths.metapath, return_index=True, return_inverse=True)
     flow, metapath = np.bincount(child, paths.probability), paths.metapath[sample]

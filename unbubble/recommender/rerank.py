@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from unbubble.gnn.diversity import genre_entropy
 from unbubble.graph.source import Floats, Ints
@@ -72,7 +71,7 @@ def _pool(scores: Floats, genres: Floats, page: Ints) -> Ints:
     main = np.count_nonzero(genres[page], axis=0) > len(page) / 2
     pool = _best(scores, POOL)
     if main.any():
-        outside: NDArray[np.bool_] = ~genres[:, main].any(1)
+        outside = genres[:, main].sum(1) == 0
         outside[pool] = False
         pool = np.concatenate([pool, _best(np.where(outside, scores, -np.inf), OUTSIDERS)])
     return pool

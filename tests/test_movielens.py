@@ -1,0 +1,49 @@
+"""The real MovieLens-1M and its graph, where a copy is at hand."""
+
+import hashlib
+import zipfile
+from dataclasses import replace
+
+import pytest
+from builders import assert_same_graph, named_facts, planted_graph
+
+from unbubble.cypher.datasets import find_dataset
+from unbubble.cypher.export import export
+from unbubble.cypher.load import load
+from unbubble.ingest import published
+from unbubble.ingest.sources import read_source
+
+
+@pytest.fixture(scope="module")
+def graph(shared):
+    return read_source(shared / "ml-1m.zip", shared / "ml-1m-kg.zip")[0]
+
+
+def test_every_film_is_kept_and_wrong_links_are_not(graph):
+    assert (len(graph.users), len(graph.items), len(graph.events)) == (6040, 3883, 1_000_209)
+    linked_ids = {item for item, _, entity in named_facts(graph) if entity.startswith("http")}
+    linked = dict(zip(graph.items["name"], graph.items["id"].isin(linked_ids), strict=True))
+    wrong = [
+        "Top Gun (1986)",
+        "The Kid (2000)",
+        "Jack (1996)",
+        "The Matrix (1999)",
+        "The Lion King (1994)",
+        "Circus (2000)",
+    ]
+    right = ["Batman Returns (1992)", "Alien (1979)", "Star Wars: Episode IV - A New Hope (1977)", "M*A*S*H (1970)"]
+    assert [title for title in [*wrong, *right] if linked[title]] == right
+    assert len(linked_ids) > 2800
+
+
+def test_the_pinned_checksums_are_those_of_the_graph(shared):
+    with zipfile.ZipFile(shared / "ml-1m-kg.zip") as archive:
+        sums = {name: hashlib.sha256(archive.read(f"ml-1m-kg/{name}")).hexdigest() for name in published.GRAPH}
+    assert sums == published.GRAPH
+
+
+def test_a_million_ratings_are_loaded_and_deleted_on_a_small_heap(database, graph):
+    load(database, graph := replace(graph, name="million"))
+    assert_same_graph(export(database, find_dataset(database, "million")), graph)
+    load(database, planted_graph("million"))
+    assert database.read("MATCH ()-[w:WATCHED]->() RETURN count(w)")[0][0] < 500_000

@@ -1,0 +1,136 @@
+import json
+import os
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from builders import graph_of, planted_graph
+
+from unbubble.errors import FormatError, InputError
+from unbubble.gnn.batches import histories_of
+from unbubble.gnn.diversity import genre_entropy
+from unbubble.gnn.settings import TrainSettings
+from unbubble.gnn.storage import load_model, save_model
+from unbubble.gnn.train import train
+from unbubble.gnn.walk import Walk
+from unbubble.graph.snapshot import Snapshot
+from unbubble.recommender.engine import Recommender
+from unbubble.recommender.exposure import with_exposure
+from unbubble.recommender.settings import ListSettings
+from unbubble.recommender.taste import Past
+
+BRIEF = TrainSettings(epochs=2, batch=64)
+WALK_ALONE = ListSettings(encoder_weight=0, walk_weight=1)
+
+
+@pytest.fixture(scope="module")
+def planted():
+    graph = planted_graph()
+    return graph, train(graph, TrainSettings(epochs=30, batch=64))
+
+
+def tensors(model):
+    return [model.item_vectors, model.entity_vectors, model.relation_vectors, *model.network.state_dict().values()]
+
+
+def same(a, b):
+    return all(torch.equal(x, y) for x, y in zip(tensors(a), tensors(b), strict=True))
+
+
+@pytest.mark.parametrize("settings", [ListSettings(walk_weight=0, handicap=0), WALK_ALONE], ids=["encoder", "walk"])
+def test_each_half_finds_the_planted_answer(planted, settings):
+    graph, model = planted
+    recommender = Recommender(model, Snapshot(graph), settings)
+    for user in range(24):
+        assert {entry.item[0] for entry in recommender.recommend(f"u{user}", 3, 0).items} == {str(user % 8)}
+
+
+def test_the_walk_learns_which_relation_matters(planted):
+    """Directors predict what comes next and actors do not, though each film has one of each."""
+    graph, model = planted
+    recommender = Recommender(model, Snapshot(graph))
+    leaves = recommender.candidates(Past(recommender.source.history("u0"), recommender.catalogue), 0).found.leaves
+    flow = dict(zip(model.description.relations, np.bincount(leaves.metapath, leaves.probability, 3), strict=True))
+    assert flow["STARRING"] < 0.05 * (flow["DIRECTED_BY"] + flow["ALSO_WATCHED"])
+
+
+def test_with_no_pruning_the_search_gives_the_probabilities_that_training_saw(model, sample):
+    source = Snapshot(sample)
+    recommender = Recommender(model, source, ListSettings(anchors=99, budget=10**6))
+    placed, past = recommender.model, Past(source.history("1"), source.catalogue)
+    leaves = recommender.candidates(past, 1).found.leaves
+
+    moments, anchors = histories_of(sample).latest(torch.tensor([0]))
+    user = placed.hops.user(placed.encoder(moments, placed.items)[0], torch.tensor([past.entropy]))
+    exact = Walk(source, placed.numbering, "cpu", slots=999)(placed.hops, user, anchors, placed.nodes, placed.relations)
+    assert exact.to_items.sum() == pytest.approx(1, abs=1e-4)
+    expected = exact.to_items[0].numpy() * ~past.seen
+    assert np.bincount(leaves.node, leaves.probability, len(expected)) == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_seed_decides_the_model_and_the_callers_randomness_is_untouched(sample):
+    state = torch.get_rng_state()
+    first = train(sample, BRIEF)
+    assert torch.equal(torch.get_rng_state(), state)
+    assert same(first, train(sample, BRIEF))
+    assert not same(first, train(sample, BRIEF.model_copy(update={"seed": 1})))
+    assert not same(first, train(sample, BRIEF.model_copy(update={"entropy_loss": 0})))
+
+
+def test_entropy_has_the_values_worked_by_hand_and_reaches_the_modules(model):
+    assert genre_entropy(np.array([[2.0, 1, 1, 0], [3, 0, 0, 0], [0, 0, 0, 0]])) == pytest.approx([1.5, 0, 0], abs=1e-6)
+    narrow, wide = model.network.hops.user(torch.zeros(2, 128), torch.tensor([1.0, 4.0]))
+    assert not torch.allclose(narrow, wide)
+
+
+@pytest.mark.parametrize(
+    "events",
+    [[("1", "a", 5)], [("1", item, 5) for item in "abc"], [("1", item, 1) for item in "aab"]],
+    ids=["one event", "seen everything", "repeats and dislikes"],
+)
+def test_training_ends_on_the_smallest_data(events):
+    graph = graph_of("x", "abc", events)
+    model = with_exposure(train(graph, BRIEF), graph, ListSettings())
+    assert all(tensor.isfinite().all() for tensor in [*tensors(model), model.exposure])
+    listed = Recommender(model, Snapshot(graph)).recommend("1")
+    assert {entry.item for entry in listed.items} == set("abc") - {item for _, item, _ in events}
+    assert "has seen every" in listed.note
+
+
+def test_an_absent_device_is_refused(sample):
+    with pytest.raises(InputError, match=r"no device 'cuda:99'.*cpu"):
+        train(sample, BRIEF, "cuda:99")
+
+
+def test_a_model_is_saved_as_safetensors_and_json(planted, tmp_path):
+    _, model = planted
+    save_model(replace(model, item_bias=model.item_bias + 1), tmp_path)
+    save_model(model, tmp_path)
+    assert sorted(file.suffix for file in tmp_path.glob("*.*")) == [".json", ".safetensors"]
+    assert same(load_model(tmp_path), model)
+
+
+def test_a_save_that_fails_leaves_the_old_model(planted, model, tmp_path, monkeypatch):
+    save_model(model, tmp_path)
+    disk = iter([None, OSError("No space left on device")])
+
+    def fsync(_):
+        if error := next(disk):
+            raise error
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(OSError, match="No space"):
+        save_model(planted[1], tmp_path)
+    assert same(load_model(tmp_path), model)
+
+
+def test_a_damaged_or_later_model_is_refused(model, tmp_path):
+    save_model(model, tmp_path)
+    (weights,) = tmp_path.glob("*.safetensors")
+    weights.write_bytes(weights.read_bytes()[:-10])
+    with pytest.raises(FormatError, match=r"checksum.*unbubble train"):
+        load_model(tmp_path)
+    (tmp_path / "manifest.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(FormatError, match="format 99"):
+        load_model(tmp_path)

@@ -1,0 +1,3 @@
+from unbubble.cli import main
+
+main()
