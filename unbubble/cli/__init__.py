@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import logging
 import sys
 from typing import Any
@@ -31,6 +33,9 @@ class _Commands(click.Group):
 @click.version_option(package_name="unbubble")
 def main() -> None:
     """Recommendations from a knowledge graph: diverse, and with a true reason for every item."""
+    # Collecting garbage while torch is imported, and again at exit, would cost a quarter of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     log.handlers = [logging.StreamHandler(sys.stderr)]
     log.setLevel(logging.INFO)
     logging.getLogger("neo4j").addHandler(logging.NullHandler())  # its failures reach the user as our errors

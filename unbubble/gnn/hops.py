@@ -81,7 +81,7 @@ class RelationModule(nn.Module):
 
     def forward(self, head: Tensor, relation: Tensor) -> Tensor:
         moved = head + relation
-        return torch.addmm(moved, functional.gelu(moved @ self.inner), self.outer)
+        return torch.addmm(moved, functional.silu(moved @ self.inner), self.outer)
 
 
 class Hops(nn.Module):
@@ -103,7 +103,7 @@ class Hops(nn.Module):
         return functional.layer_norm(self.project(vectors), (self.project.out_features,)) / 4
 
     def user(self, state: Tensor, entropy: Tensor) -> Tensor:
-        return functional.gelu(self.read_user(torch.cat([state, entropy[:, None] - TYPICAL_ENTROPY], 1)))
+        return functional.silu(self.read_user(torch.cat([state, entropy[:, None] - TYPICAL_ENTROPY], 1)))
 
     def first_hop(self, user: Tensor, anchors: Anchors, nodes: Tensor, relations: Tensor) -> Tensor:
         """Users x anchors: the probability of starting from each."""
