@@ -87,7 +87,7 @@ def with_user(graph, user, ratings):
     rows = pd.Index(graph.items["id"]).get_indexer([item for item, _ in ratings])
     events = pd.DataFrame({"user": len(graph.users), "item": rows, "rating": [float(r) for _, r in ratings]})
     tables = {
-        "users": pd.concat([graph.users, pd.DataFrame({"id": [user]})], ignore_index=True),
+        "users": pd.concat([graph.users, pd.DataFrame({"id": [user], "group": ""})], ignore_index=True),
         "events": pd.concat([graph.events, events.assign(time=events.index * 10**9)], ignore_index=True),
     }
     return KnowledgeGraph(graph.name, graph.schema, **graph.tables | tables)

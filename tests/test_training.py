@@ -50,22 +50,22 @@ def test_the_walk_learns_which_relation_matters(planted):
     """Directors predict what comes next and actors do not, though each film has one of each."""
     graph, model = planted
     recommender = Recommender(model, Snapshot(graph))
-    leaves = recommender.candidates(Past(recommender.source.history("u0"), recommender.catalogue), 0).found.leaves
+    leaves = recommender.candidates(Past("u0", recommender.source.history("u0"), recommender.catalogue), 0).found.leaves
     flow = dict(zip(model.description.relations, np.bincount(leaves.metapath, leaves.probability, 3), strict=True))
     assert flow["STARRING"] < 0.05 * (flow["DIRECTED_BY"] + flow["ALSO_WATCHED"])
 
 
 def test_with_no_pruning_the_search_gives_the_probabilities_that_training_saw(model, sample):
     source = Snapshot(sample)
-    recommender = Recommender(model, source, ListSettings(anchors=99, budget=10**6))
-    placed, past = recommender.model, Past(source.history("1"), source.catalogue)
+    recommender = Recommender(model, source, ListSettings(anchors=99, budget=10**4))
+    placed, past = recommender.model, Past("1", source.history("1"), source.catalogue)
     leaves = recommender.candidates(past, 1).found.leaves
 
     moments, anchors = histories_of(sample).latest(torch.tensor([0]))
     user = placed.hops.user(placed.encoder(moments, placed.items)[0], torch.tensor([past.entropy]))
     exact = Walk(source, placed.numbering, "cpu", slots=999)(placed.hops, user, anchors, placed.nodes, placed.relations)
     assert exact.to_items.sum() == pytest.approx(1, abs=1e-4)
-    expected = exact.to_items[0].numpy() * ~past.seen
+    expected = exact.to_items[0].numpy() * ~past.barred
     assert np.bincount(leaves.node, leaves.probability, len(expected)) == pytest.approx(expected, abs=1e-6)
 
 

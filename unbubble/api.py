@@ -9,9 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from datetime import datetime
 from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from unbubble import folders
 from unbubble.cypher.browser import browser_link
@@ -22,7 +20,7 @@ from unbubble.cypher.load import load
 from unbubble.cypher.source import CypherSource
 from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K, MAX_K, VIEWS
 from unbubble.errors import GraphReplacedError, InputError
-from unbubble.graph.knowledge import KnowledgeGraph
+from unbubble.graph.knowledge import KnowledgeGraph, nanoseconds
 from unbubble.graph.snapshot import Snapshot
 from unbubble.graph.source import GraphSource
 from unbubble.progress import log, track
@@ -66,12 +64,7 @@ class Unbubble:
 
     def export(self, relations: Collection[str] | None = None, before: str | datetime | None = None) -> KnowledgeGraph:
         """The graph, or only the links of `relations` and the events before an ISO date or time (by default UTC)."""
-        try:
-            cut_off = None if before is None else pd.Timestamp(datetime.fromisoformat(str(before))).as_unit("ns")
-        except ValueError as error:
-            raise InputError(
-                f"Can't use {before!r} as a cut-off. Write it as 2000-12-31 or 2000-12-31T18:00."
-            ) from error
+        cut_off = None if before is None else nanoseconds(before)
         return self._following_reloads(lambda: export(self.database, self._dataset(), relations, cut_off))
 
     def train(self, seed: int = 0, epochs: int | None = None, device: str | None = None) -> None:
@@ -100,6 +93,18 @@ class Unbubble:
         graph = self.export()
         recommender, users = self._recommender_over(Snapshot(graph)), graph.users["id"].tolist()
         return (recommender.recommend(user, k, diversity) for user in track(users, len(users), "Recommending"))
+
+    def evaluate(self, out: str | Path, **plan: object) -> dict[str, Any]:
+        """Split the data, train on the early part, and write a report in `out`. The serving model is left alone.
+
+        The keywords are the fields of `unbubble.evaluation.plan.Plan`. Returns what `metrics.json` holds.
+        """
+        from unbubble.evaluation.plan import Plan
+
+        checked, graph = Plan.checked(**plan), self.export()
+        from unbubble.evaluation.run import evaluate
+
+        return evaluate(graph, checked, Path(out))
 
     def browse(self, shown: ExplainedList | str | int, view: str = "paths") -> str:
         """A link to Neo4j Browser: the paths of a list, or of a user's default list, or another of the saved views."""

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from unbubble.cli.data import export, load_kg, train
+from unbubble.cli.evaluation import evaluate
 from unbubble.cli.lists import browse, demo, recommend
 from unbubble.cli.server import db, doctor
 from unbubble.errors import UnbubbleError
@@ -41,5 +42,5 @@ def main() -> None:
     logging.getLogger("neo4j").addHandler(logging.NullHandler())  # its failures reach the user as our errors
 
 
-for command in (demo, load_kg, export, train, recommend, browse, db, doctor):
+for command in (demo, load_kg, export, train, recommend, browse, evaluate, db, doctor):
     main.add_command(command)

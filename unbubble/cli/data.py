@@ -37,9 +37,9 @@ def export(out: Path, relations: tuple[str, ...], before: str | None, dataset: s
 
 
 @click.command()
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-@click.option("--epochs", type=click.IntRange(1), help="Passes over the events. By default, set from their number.")
-@click.option("--device", help="cpu, cuda or cuda:N. By default, CUDA when there is one.")
+@options.seed
+@options.epochs
+@options.device
 @click.option(
     "--from", "saved", type=click.Path(path_type=Path), metavar="DIR", help="Train on an export, with no Neo4j."
 )

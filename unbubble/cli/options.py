@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from unbubble.api import Unbubble
 
 dataset = click.option("--dataset", metavar="NAME", help="Use this dataset, not the one loaded last.")
+seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+epochs = click.option(
+    "--epochs", type=click.IntRange(1), help="Passes over the events. By default, set from their number."
+)
+device = click.option("--device", help="cpu, cuda or cuda:N. By default, CUDA when there is one.")
 k = click.option("-k", type=click.IntRange(1, MAX_K), default=DEFAULT_K, show_default=True, help="Items in a list.")
 diversity = click.option(
     "--diversity",

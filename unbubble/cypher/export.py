@@ -17,9 +17,9 @@ NODES_A_QUERY = 1000
 
 
 def export(
-    database: Database, dataset: Dataset, relations: Collection[str] | None = None, before: pd.Timestamp | None = None
+    database: Database, dataset: Dataset, relations: Collection[str] | None = None, before: int | None = None
 ) -> KnowledgeGraph:
-    """Only the links of `relations`, and only the events earlier than `before`. All users, items and entities stay.
+    """Only the links of `relations`, and only the events before a time in nanoseconds. All nodes stay.
 
     After a cut-off, co-viewing is derived again from the remaining events, so that nothing later shows through.
     """
@@ -43,7 +43,7 @@ def export(
         return table(name, pd.concat(parts).sort_values(order) if parts else None)
 
     users, items, entities = (table(name, read(name)) for name in ("users", "items", "entities"))
-    cut_off = np.iinfo(np.int64).max if before is None else before.value
+    cut_off = np.iinfo(np.int64).max if before is None else before
     events = edges("events", users["id"].tolist(), ["user", "position"], before=cut_off)
     codes = {relation.name: code for code, relation in enumerate(schema.relations)}
     facts = edges("facts", range(len(items) if codes else 0), list(COLUMNS["facts"]), *codes, codes=codes)

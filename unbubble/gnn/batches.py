@@ -13,7 +13,7 @@ from unbubble.gnn.settings import TrainSettings
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.schema import LOWEST_LIKED_LEVEL
 
-FUTURE = 50
+NEAR, FAR = 50, 30
 LOW_RATING_DISCOUNT = 0.7  # for each level under 4
 STEPS_PER_ROOT_EVENT = 3.2
 FORWARDS_ONLY_FROM = 0.7
@@ -22,8 +22,8 @@ FORWARDS_ONLY_FROM = 0.7
 class Batch(NamedTuple):
     moments: Moments
     anchors: Anchors
-    future: Tensor  # B x M x FUTURE items
-    weight: Tensor  # B x M x FUTURE
+    future: Tensor  # B x M x (NEAR + FAR) items
+    weight: Tensor  # B x M x (NEAR + FAR)
 
 
 def histories_of(graph: KnowledgeGraph, device: str = "cpu", both_ways: bool = False) -> Histories:
@@ -69,11 +69,18 @@ class Batches:
         at = (torch.rand(has_future.shape, device=device) + has_future).topk(self.settings.moments).indices
         now = first[:, None] + at
 
-        ahead = torch.arange(FUTURE, device=device)
-        event, real = (
-            x.view(*at.shape, FUTURE) for x in histories.events(users, (now[..., None] + 1 + ahead).flatten(1))
-        )
-        half_life = self.settings.half_life * ((now[..., None] + 1) / 64).sqrt()
-        weight = 0.5 ** (ahead / half_life) * LOW_RATING_DISCOUNT ** (4 - histories.level[event]).clamp(min=0) * real
+        event, weight = self._future(users, now)
         anchors = histories.anchors(users, now[:, : self.settings.walk_moments])
         return Batch(histories.moments(users, first, at, backwards), anchors, histories.item[event], weight)
+
+    def _future(self, users: Tensor, now: Tensor) -> tuple[Tensor, Tensor]:
+        """The next events with a decaying weight, and a sample of all later ones, discounted for low ratings."""
+        histories, later, now = self.histories, self.settings.later, now[..., None]
+        remaining = (histories.length[users, None, None] - 1 - now).clamp(min=0)
+        near = torch.arange(NEAR, device=users.device).expand(*now.shape[:2], NEAR)
+        far = (torch.rand(*now.shape[:2], FAR, device=users.device) * remaining).long()
+        decay = 0.5 ** (near / (self.settings.half_life * ((now + 1) / 64).sqrt())) * (near < remaining)
+        share = [(1 - later) * decay / decay.sum(2, keepdim=True).clamp(min=1e-9), later / FAR * (far < remaining)]
+        positions = now + 1 + torch.cat([near, far], 2)
+        event = histories.events(users, positions.flatten(1))[0].view_as(positions)
+        return event, torch.cat(share, 2) * LOW_RATING_DISCOUNT ** (4 - histories.level[event]).clamp(min=0)

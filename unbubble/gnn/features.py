@@ -23,7 +23,7 @@ class Features:
             for column in (entity, np.searchsorted(owner, np.arange(len(items))), weight.astype(np.float32))
         )
 
-    def __call__(self, entity_vectors: Tensor) -> Tensor:
+    def __call__(self, entity_vectors: Tensor, power: int = 1) -> Tensor:
         return functional.embedding_bag(
-            self.entity, entity_vectors, self.start, mode="sum", per_sample_weights=self.weight
+            self.entity, entity_vectors, self.start, mode="sum", per_sample_weights=self.weight**power
         )

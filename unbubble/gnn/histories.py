@@ -47,7 +47,6 @@ class Anchors(NamedTuple):
     item: Tensor
     level: Tensor
     age: Tensor  # bucket of the number of events since
-    event: Tensor
 
 
 def rows(table: Tensor, index: Tensor) -> Tensor:
@@ -111,7 +110,7 @@ class Histories:
         now = self.events(users, positions)[0][..., None]
         event = self._liked[(self._liked_before[now] - torch.arange(ANCHORS, device=users.device)).clamp(min=0)]
         own = event >= self.start[users, None, None]
-        return Anchors(self.item[event], self.level[event] * own, _bucket(now - event, 3), event)
+        return Anchors(self.item[event], self.level[event] * own, _bucket(now - event, 3))
 
     def latest(self, users: Tensor, rewind: int = 0) -> tuple[Moments, Anchors]:
         """Each user as they are now, or were `rewind` events ago."""

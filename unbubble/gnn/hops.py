@@ -85,9 +85,10 @@ class RelationModule(nn.Module):
 
 
 class Hops(nn.Module):
-    def __init__(self, forward: int, width: int, hop_width: int) -> None:
+    def __init__(self, forward: int, width: int, hop_width: int, entropy_input: bool) -> None:
         """`forward` counts the relations that leave an item. The last module is that of `WATCHED`."""
         super().__init__()
+        self.entropy_input = entropy_input
         self.project, self.read_user = nn.Linear(width, hop_width, bias=False), nn.Linear(width + 1, hop_width)
         self.relations = nn.ModuleList(RelationModule(hop_width) for _ in range(2 * forward))
         self.personal = weights(forward + 1, hop_width, hop_width)
@@ -103,11 +104,13 @@ class Hops(nn.Module):
         return functional.layer_norm(self.project(vectors), (self.project.out_features,)) / 4
 
     def user(self, state: Tensor, entropy: Tensor) -> Tensor:
-        return functional.silu(self.read_user(torch.cat([state, entropy[:, None] - TYPICAL_ENTROPY], 1)))
+        return functional.silu(
+            self.read_user(torch.cat([state, self.entropy_input * (entropy[:, None] - TYPICAL_ENTROPY)], 1))
+        )
 
     def first_hop(self, user: Tensor, anchors: Anchors, nodes: Tensor, relations: Tensor) -> Tensor:
         """Users x anchors: the probability of starting from each."""
-        item, level, age, _ = (column.flatten(0, 1) for column in anchors)
+        item, level, age = (column.flatten(0, 1) for column in anchors)
         wish = self.relations[-1](user @ self.personal[-1], relations[-1])
         logits = (rows(nodes, item) * wish[:, None]).sum(2) + rows(self.age, age) + rows(self.level, level)
         return logits.masked_fill(level == 0, NEVER).softmax(1) * (level > 0)

@@ -16,7 +16,7 @@ class Network(nn.Module):
     def __init__(self, relations: int, settings: TrainSettings) -> None:
         super().__init__()
         self.encoder = HistoryEncoder(settings.width, settings.dropout)
-        self.hops = Hops(relations, settings.width, settings.hop_width)
+        self.hops = Hops(relations, settings.width, settings.hop_width, settings.entropy_input)
 
 
 class Description(Frozen):

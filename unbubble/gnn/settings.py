@@ -21,11 +21,15 @@ class TrainSettings(Frozen):
     """The share of the steps that pass before the walk joins."""
     walk_loss: float = 0.5
     graph_loss: float = 0.1
+    entropy_input: bool = True
+    """Whether the relation modules read the user's genre entropy."""
     entropy_loss: float = 0.5
     """How much more a narrow user's future items count when they lie outside that user's genres."""
     learning_rate: float = 0.005
     dropout: float = 0.35
     backwards: float = 0.3
     """The share of windows read in reverse, which doubles the data early on."""
+    later: float = 0.0
+    """The share of the target that is drawn from the whole rest of the history: lasting taste, beyond this sitting."""
     half_life: float = 7
     """In events: how fast the future's weight decays, for a history of 64."""

@@ -20,8 +20,7 @@ NETWORK = "network."
 
 def save_model(model: Model, folder: Path) -> None:
     """The new weights go beside the old, and replacing the manifest switches to them."""
-    tensors = {name: getattr(model, name) for name in TABLES} | model.network.state_dict(prefix=NETWORK)
-    weights = safetensors.torch.save({name: tensor.contiguous().clone() for name, tensor in tensors.items()})
+    weights = _serialised(model)
     checksum = hashlib.sha256(weights).hexdigest()
     manifest = {"format": FORMAT, "sha256": checksum, "model": model.description.model_dump()}
     folder.mkdir(parents=True, exist_ok=True)
@@ -49,6 +48,15 @@ def load_model(folder: Path) -> Model:
         network = Network(len(description.relations), description.settings)
     network.load_state_dict({name.removeprefix(NETWORK): tensor for name, tensor in tensors.items()})
     return Model(description, network.eval().requires_grad_(False), **tables)
+
+
+def fingerprint(model: Model) -> str:
+    return hashlib.sha256(_serialised(model)).hexdigest()
+
+
+def _serialised(model: Model) -> bytes:
+    tensors = {name: getattr(model, name) for name in TABLES} | model.network.state_dict(prefix=NETWORK)
+    return safetensors.torch.save({name: tensor.contiguous().clone() for name, tensor in tensors.items()})
 
 
 def _weights_file(folder: Path, checksum: str) -> Path:

@@ -10,8 +10,9 @@ import torch
 
 from unbubble.errors import InputError
 from unbubble.gnn.batches import Batches
+from unbubble.gnn.embeddings import GraphEmbeddings
 from unbubble.gnn.hops import Numbering
-from unbubble.gnn.model import Description, Model
+from unbubble.gnn.model import Description, Model, Network
 from unbubble.gnn.objective import Objective
 from unbubble.gnn.settings import TrainSettings
 from unbubble.graph.knowledge import KnowledgeGraph
@@ -24,30 +25,40 @@ WARM_UP = 0.1
 
 def train(graph: KnowledgeGraph, settings: TrainSettings, device: str | None = None) -> Model:
     """On CUDA when there is one. The same seed gives the same model on the same hardware and number of threads."""
-    device = _usable(device)
+    device = usable_device(device)
     if graph.events.empty:
         raise InputError(f"There are no events in {graph.name!r} to train on.")
     source = Snapshot(graph)
-    relations = [*graph.schema.names("person", "topic"), ALSO_WATCHED]
-    with _reproducibly(settings.seed, device):
-        objective = Objective(source, Numbering(relations, source.catalogue), settings, device).to(device)
+    with reproducibly(settings.seed, device):
+        objective = Objective(source, Numbering(walked_relations(graph), source.catalogue), settings, device).to(device)
         batches = Batches(graph, settings, device)
         log.info("Training on %s events: %s steps on %s", f"{len(graph.events):,}", f"{batches.steps:,}", device)
         _optimise(objective, batches, _fast_bfloat16(device))
-        with torch.no_grad():
-            items, _, bias, entities = objective.eval().embeddings()
+    return finished_model(graph, objective.embeddings, objective.network, settings, batches.steps)
 
+
+def walked_relations(graph: KnowledgeGraph) -> list[str]:
+    return [*graph.schema.names("person", "topic"), ALSO_WATCHED]
+
+
+@torch.no_grad()
+def finished_model(
+    graph: KnowledgeGraph, embeddings: GraphEmbeddings, network: Network, settings: TrainSettings, steps: int
+) -> Model:
+    """On the CPU, with each item's vector composed once and for all."""
+    relations = walked_relations(graph)
+    items, _, bias, entities = embeddings.eval()()
     description = Description(
         dataset=graph.name,
         settings=settings,
-        steps=batches.steps,
+        steps=steps,
         relations=relations,
         items=graph.items["id"].tolist(),
         entities=graph.entities["id"].tolist(),
     )
-    tables = (items, bias, entities, objective.embeddings.transe.rel_emb.weight[: 2 * len(relations)])
+    tables = (items, bias, entities, embeddings.transe.rel_emb.weight[: 2 * len(relations)])
     items, bias, entities, relation_vectors = (table.detach().cpu().clone() for table in tables)
-    network = objective.network.cpu().requires_grad_(False)
+    network = network.cpu().eval().requires_grad_(False)
     return Model(description, network, items, bias, entities, relation_vectors, torch.tensor(graph.views), 0 * bias)
 
 
@@ -81,7 +92,7 @@ def _pace(done: float) -> float:
     return 0.5 + 0.5 * math.cos(math.pi * (done - WARM_UP) / (1 - WARM_UP))
 
 
-def _usable(device: str | None) -> str:
+def usable_device(device: str | None) -> str:
     cards = [f"cuda:{n}" for n in range(torch.cuda.device_count())]
     choices = ["cuda", *cards, "cpu"] if torch.cuda.is_available() else ["cpu"]
     if device is not None and device not in choices:
@@ -96,7 +107,7 @@ def _fast_bfloat16(device: str) -> bool:
 
 
 @contextmanager
-def _reproducibly(seed: int, device: str) -> Iterator[None]:
+def reproducibly(seed: int, device: str) -> Iterator[None]:
     """Leaves the caller's random state and determinism as they were."""
     was, on_gpu = torch.are_deterministic_algorithms_enabled(), device != "cpu"
     if on_gpu:

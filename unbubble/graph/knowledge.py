@@ -1,16 +1,18 @@
 """The one graph type: readers produce it, Neo4j stores it, and training reads it."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from unbubble.errors import InputError
 from unbubble.graph.coviewing import also_watched
 from unbubble.graph.schema import Schema
 
 COLUMNS = {
-    "users": {"id": "str"},
+    "users": {"id": "str", "group": "str"},
     "items": {"id": "str", "name": "str"},
     "entities": {"id": "str", "name": "str"},
     "events": {"user": "int64", "item": "int64", "rating": "float64", "time": "int64"},
@@ -31,7 +33,7 @@ class KnowledgeGraph:
 
     `events` are sorted by user and then time, in nanoseconds since 1970; ties keep the order of the source.
     `facts` link an item to an entity, `relation` being a position in `schema.relations`.
-    `coviews` are derived from `events`.
+    `coviews` are derived from `events`. A user's `group` is empty if unknown; only evaluation reads it.
     """
 
     name: str
@@ -67,7 +69,7 @@ class KnowledgeGraph:
         return cls(
             name,
             schema,
-            users=table("users", {"id": user_ids}),
+            users=table("users", {"id": user_ids, "group": ""}),
             items=table("items", items),
             entities=table("entities", entities),
             events=events,
@@ -95,3 +97,11 @@ class KnowledgeGraph:
         """Distinct items linked to each entity."""
         pairs = self.facts.drop_duplicates(["item", "entity"])
         return np.bincount(pairs["entity"], minlength=len(self.entities))
+
+
+def nanoseconds(moment: str | datetime) -> int:
+    """An ISO date or time, by default in UTC, as events store it."""
+    try:
+        return pd.Timestamp(datetime.fromisoformat(str(moment))).as_unit("ns").value
+    except ValueError as error:
+        raise InputError(f"Can't use {moment!r} as a cut-off. Write it as 2000-12-31 or 2000-12-31T18:00.") from error

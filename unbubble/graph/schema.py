@@ -1,10 +1,12 @@
 """What a dataset's relations and ratings mean, and the words to say them in."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+
+from unbubble.errors import InputError
 
 WATCHED = "WATCHED"
 ALSO_WATCHED = "ALSO_WATCHED"
@@ -21,6 +23,15 @@ class Frozen(BaseModel):
     """Settings and stored records: immutable, and refusing unknown keys."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @classmethod
+    def checked(cls, **values: object) -> Self:
+        """From a user's values, with an error that they can act on."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise InputError(f"Can't use {fault['input']!r} for {fault['loc'][0]}. {fault['msg']}.") from error
 
 
 class Relation(Frozen):

@@ -34,8 +34,11 @@ class Bundle:
         else:
             raise InputError(f"{path} does not exist.")
 
+    def find(self, name: str) -> list[str]:
+        return sorted(member for member in self._sizes if PurePosixPath(member).name.lower() == name)
+
     def read(self, name: str) -> bytes:
-        matches = sorted(member for member in self._sizes if PurePosixPath(member).name.lower() == name)
+        matches = self.find(name)
         if not matches:
             raise InputError(f"{self.path} has no {name}. Name the folder or zip that holds it.")
         if len(matches) > 1:
@@ -78,7 +81,7 @@ class Table:
 
     def require(self, column: str, valid: "pd.Series[bool]", expected: str) -> None:
         if not valid.all():
-            line = valid.index[valid.argmin()]
+            line = valid.index[int(valid.argmin())]
             raise InputError(f"{self.name}, line {line}: the {column} {self.frame[column][line]!r} is not {expected}.")
 
     def require_match(self, column: str, pattern: str, expected: str) -> None:

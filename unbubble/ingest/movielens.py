@@ -1,4 +1,4 @@
-"""Reads MovieLens-1M's `movies.dat` and `ratings.dat`."""
+"""Reads MovieLens-1M's `movies.dat`, `ratings.dat` and `users.dat`."""
 
 import html
 import re
@@ -53,3 +53,12 @@ def read_ratings(bundle: Bundle, films: pd.DataFrame, report: LoadReport) -> pd.
     )
     ratings = table.frame[known].astype({"rating": "float64[pyarrow]", "time": "int64[pyarrow]"})
     return ratings.astype({"rating": "float64", "time": "int64"}).assign(time=lambda frame: frame["time"] * 10**9)
+
+
+def read_genders(bundle: Bundle) -> dict[str, str]:
+    """By user. The file is optional, and the rest of what it says about people is not read."""
+    if not bundle.find("users.dat"):
+        return {}
+    table = bundle.table("users.dat", ["user", "gender", "age", "occupation", "zip"], "::", "latin-1")
+    table.require_match("user", r"\d+", "a whole number; the file must be Latin-1 text with no header")
+    return dict(zip(table.frame["user"], table.frame["gender"].str.upper(), strict=True))

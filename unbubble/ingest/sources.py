@@ -1,11 +1,12 @@
 """From the source that a user names to a graph."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from unbubble.errors import InputError
-from unbubble.graph.knowledge import KnowledgeGraph
+from unbubble.graph.knowledge import KnowledgeGraph, table
 from unbubble.ingest import dbpedia, movielens, published
 from unbubble.ingest import paper as paper_rules
 from unbubble.ingest.files import Bundle
@@ -55,4 +56,6 @@ def _read_movielens(name: str, bundle: Bundle, kg: Bundle | None, paper: bool, r
         )
     else:
         report.notes.append("With no --kg, the graph holds only genres, years and co-viewing.")
-    return KnowledgeGraph.from_ids(name, FILMS, films, ratings, pd.concat([catalogue_facts(films), *facts]))
+    graph = KnowledgeGraph.from_ids(name, FILMS, films, ratings, pd.concat([catalogue_facts(films), *facts]))
+    groups = graph.users["id"].map(movielens.read_genders(bundle)).fillna("")
+    return replace(graph, users=table("users", graph.users.assign(group=groups)))

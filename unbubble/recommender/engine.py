@@ -23,7 +23,7 @@ from unbubble.recommender.taste import Past, Taste
 
 class Candidates(NamedTuple):
     scores: Floats
-    """The log-probability of every item; -inf for those seen."""
+    """The log-probability of every item; -inf for those barred."""
     found: Search | None
     """None for a user who has liked nothing, whose scores are popularity."""
 
@@ -35,29 +35,39 @@ class Recommender:
         self.shift = self.model.exposure - popularity_discount(self.catalogue.views, self.settings)
 
     def recommend(self, user: str, k: int = DEFAULT_K, diversity: float = DEFAULT_DIVERSITY) -> ExplainedList:
-        strength = diversity / DEFAULT_DIVERSITY
-        past = Past(self.source.history(user), self.catalogue)
-        scores, found = self.candidates(past, strength)
-        shift = self.shift * bool(found)  # a popular list stays popular
-        items = rerank(scores, shift, self.catalogue.genres, k, past.entropy, strength, self.settings)
-        citations: list[Citation | None] = [None] * len(items)
-        if found:
-            citations = Citer(self.source, past, found, self.model.numbering.walked, self.settings).cite(items)
-        return self._explained(user, past, k, items, scores, citations)
+        past = Past(user, self.source.history(user), self.catalogue)
+        candidates = self.candidates(past, diversity)
+        items = self.choose(past, candidates, k, diversity)
+        return self._explained(past, k, items, candidates.scores, self.cite(past, candidates, items))
+
+    def taste(self, past: Past) -> Taste:
+        return Taste.from_history(past, self.model)
 
     @torch.inference_mode()
-    def candidates(self, past: Past, strength: float) -> Candidates:
+    def candidates(self, past: Past, diversity: float) -> Candidates:
         settings, numbering, items = self.settings, self.model.numbering, self.catalogue.items
         if not len(past.liked_items):
-            return Candidates(log_probabilities(np.log1p(self.catalogue.views), past.seen), None)
-        taste = Taste(past, self.model)
+            return Candidates(log_probabilities(np.log1p(self.catalogue.views), past.barred), None)
+        taste = self.taste(past)
         tree = LayoutTree.from_profile(taste.profile, numbering, settings)
-        found = search(self.source, past, taste, tree, numbering, strength * settings.tree_diversity)
+        found = search(
+            self.source, past, taste, tree, numbering, diversity / DEFAULT_DIVERSITY * settings.tree_diversity
+        )
         mass = np.bincount(found.leaves.node, found.leaves.probability, items)
-        return Candidates(log_probabilities(blend(taste.logits, mass, settings), past.seen), found)
+        return Candidates(log_probabilities(blend(taste.logits, mass, settings), past.barred), found)
+
+    def choose(self, past: Past, candidates: Candidates, k: int, diversity: float) -> Ints:
+        shift = self.shift * bool(candidates.found)  # a popular list stays popular
+        strength = diversity / DEFAULT_DIVERSITY
+        return rerank(candidates.scores, shift, self.catalogue.genres, k, past.entropy, strength, self.settings)
+
+    def cite(self, past: Past, candidates: Candidates, items: Ints) -> list[Citation | None]:
+        if not candidates.found:
+            return [None] * len(items)
+        return Citer(self.source, past, candidates.found, self.model.numbering.walked, self.settings).cite(items)
 
     def _explained(
-        self, user: str, past: Past, k: int, items: Ints, scores: Floats, citations: list[Citation | None]
+        self, past: Past, k: int, items: Ints, scores: Floats, citations: list[Citation | None]
     ) -> ExplainedList:
         catalogue, noun, personal = self.catalogue, self.catalogue.schema.noun, len(past.liked_items) > 0
         pathless = wording.NO_PATH if personal else wording.POPULAR
@@ -67,7 +77,7 @@ class Recommender:
                 title=catalogue.names[item],
                 score=float(f"{np.exp(scores[item]):.4g}"),
                 reason=wording.reason_for(item, cited, past, catalogue) if cited else pathless,
-                path=wording.path_of(user, item, cited, catalogue) if cited else None,
+                path=wording.path_of(past.user, item, cited, catalogue) if cited else None,
             )
             for item, cited in zip(items.tolist(), citations, strict=True)
         )
@@ -76,6 +86,5 @@ class Recommender:
             notes.append(f"This user has seen every {'other ' * bool(entries)}{noun} in the catalogue.")
         if entries and not personal:
             notes.append(f"This user has liked nothing yet, so these are popular {noun}s, not personal ones.")
-        entropy = float(genre_entropy(catalogue.genres[items].sum(0)))
-        bits = (abs(round(value, 2)) for value in (entropy, past.entropy))
-        return ExplainedList(user, entries, catalogue.dataset, next(bits), next(bits), " ".join(notes) or None)
+        entropy, own = (abs(round(float(h), 2)) for h in (genre_entropy(catalogue.genres[items].sum(0)), past.entropy))
+        return ExplainedList(past.user, entries, catalogue.dataset, entropy, own, " ".join(notes) or None)

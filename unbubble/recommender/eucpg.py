@@ -36,7 +36,7 @@ def search(
     catalogue = source.catalogue
     paths = Paths(taste.anchors, np.zeros_like(taste.anchors), taste.anchors, taste.first_hop)
     anchors = paths = _keep_best(paths, np.array([tree.anchors]), catalogue.genres, diversity)
-    fresh = np.concatenate([~past.seen, np.ones(len(catalogue.reach), bool)])
+    fresh = np.concatenate([~past.barred, np.ones(len(catalogue.reach), bool)])
     leaves, expansions = [], []
     for level in tree:
         edges = passable_edges(source, np.unique(paths.node), level.relations)

@@ -38,8 +38,9 @@ class LayoutTree:
 
     @classmethod
     def from_profile(cls, profile: Floats, numbering: Numbering, settings: ListSettings) -> Self:
-        share = profile.astype(np.float64) ** TEMPER
-        leaves = np.ceil(settings.budget * share / share.sum()).astype(np.int64)
+        claims = profile[:, None] ** TEMPER / np.arange(1, settings.most_per_metapath + 1)  # D'Hondt's method
+        seats = min(settings.budget, claims.size)
+        leaves = (claims >= np.partition(claims, -seats, axis=None)[-seats]).sum(1)
         children = -(-leaves // settings.leaves_per_entity)
         children[-1] = leaves[-1]  # ALSO_WATCHED ends at once
         return cls(settings.anchors, Level(numbering.walked, children), Level(numbering.reversible, leaves))

@@ -13,11 +13,11 @@ def blend(logits: Floats, mass: np.ndarray, settings: ListSettings) -> np.ndarra
     return settings.encoder_weight * logits + settings.walk_weight * walk - settings.handicap * (mass == 0)
 
 
-def log_probabilities(scores: np.ndarray, seen: NDArray[np.bool_]) -> Floats:
-    """A log-softmax over the unseen items, and -inf for the seen."""
-    unseen = scores[~seen]
-    total = unseen.max() + np.log(np.exp(unseen - unseen.max()).sum()) if len(unseen) else 0
-    return np.where(seen, -np.inf, scores - total).astype(np.float32)
+def log_probabilities(scores: np.ndarray, barred: NDArray[np.bool_]) -> Floats:
+    """A log-softmax over the items that may be listed, and -inf for the rest."""
+    open_ = scores[~barred]
+    total = open_.max() + np.log(np.exp(open_ - open_.max()).sum()) if len(open_) else 0
+    return np.where(barred, -np.inf, scores - total).astype(np.float32)
 
 
 def popularity_discount(views: Ints, settings: ListSettings) -> Floats:

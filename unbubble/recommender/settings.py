@@ -10,10 +10,11 @@ class ListSettings(Frozen):
     """Liked items from which paths start."""
     budget: int = 900
     """Leaves of the layout tree, shared among the metapaths."""
+    most_per_metapath: int = 900
     leaves_per_entity: int = 5
     encoder_weight: float = 1
-    walk_weight: float = 0.2
-    handicap: float = 1.5
+    walk_weight: float = 0.15
+    handicap: float = 0.3
     """In log-probability, for an item that the tree did not reach."""
     reuse: float = 0.4
     """A liked item's weight as a reason is multiplied by this each time that the list cites it."""
@@ -27,7 +28,7 @@ class ListSettings(Frozen):
     """A list keeps within this many bits of the user's own entropy."""
     other_genres: float = 0.3
     """The share of a list that must lack any one genre."""
-    popularity_discount: float = 0.4
+    popularity_discount: float = 0.46
     """In log-probability, for each unit of log views."""
     exposure_quota: int = 3
     """Lists that every item should reach, if a bonus of at most `largest_bonus` gets it there."""

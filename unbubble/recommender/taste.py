@@ -1,10 +1,14 @@
 """The model's reading of one user: the only stage that calls the neural modules."""
 
+from collections.abc import Sequence
+from typing import Self
+
 import numpy as np
 import torch
+from torch import Tensor
 
 from unbubble.gnn.diversity import genre_entropy
-from unbubble.gnn.histories import Histories
+from unbubble.gnn.histories import Anchors, Histories
 from unbubble.graph.schema import LOWEST_LIKED_LEVEL
 from unbubble.graph.source import Catalogue, Edges, Floats, History, Ints
 from unbubble.recommender.placement import PlacedModel
@@ -13,38 +17,42 @@ from unbubble.recommender.placement import PlacedModel
 class Past:
     """What a history says with no model. Of an item that was rated more than once, the latest rating counts."""
 
-    def __init__(self, history: History, catalogue: Catalogue) -> None:
-        self.history = history
+    def __init__(self, user: str, history: History, catalogue: Catalogue, excluded: Sequence[int] | Ints = ()) -> None:
+        self.user, self.history = user, history
         self.levels = catalogue.schema.levels(history.rating)
         self.latest_event = np.full(catalogue.items, -1)
         np.maximum.at(self.latest_event, history.item, np.arange(len(history.item)))
-        self.seen = self.latest_event >= 0
         is_latest = self.latest_event[history.item] == np.arange(len(history.item))
         self.liked = is_latest & (self.levels >= LOWEST_LIKED_LEVEL)
         self.liked_items: Ints = history.item[self.liked]
-        self.entropy = float(genre_entropy(catalogue.genres[self.seen].sum(0)))
+        self.entropy = float(genre_entropy(catalogue.genres[history.item[is_latest]].sum(0)))
+        self.barred = self.latest_event >= 0
+        """The items that may not be listed: those seen, and those `excluded`."""
+        self.barred[np.asarray(excluded, np.int64)] = True
 
 
 class Taste:
-    """For a user who has liked something."""
-
-    def __init__(self, past: Past, model: PlacedModel) -> None:
+    def __init__(self, state: Tensor, entropy: float, anchors: Anchors, model: PlacedModel) -> None:
+        """`state` is the user's vector, 1 x width."""
         self._model = model
-        item, _, time = past.history
-        histories = Histories(np.array([len(item)]), item, past.levels, time, past.liked, len(model.items))
-        moments, anchors = histories.latest(torch.zeros(1, dtype=torch.long))
-        state = model.encoder(moments, model.items)[0]
-        self._user = model.hops.user(state, torch.tensor([past.entropy]))
+        self._user = model.hops.user(state, torch.tensor([entropy]))
         usable = anchors.level.flatten().numpy() > 0
+        first_hop = model.hops.first_hop(self._user, anchors, model.nodes, model.relations)
 
         self.logits: Floats = torch.addmv(model.bias, model.items, state[0]).numpy()
         """The encoder's score for every item."""
         self.profile: Floats = model.hops.profile(self._user)[0].softmax(0).numpy()
         """How well each metapath suits the user, by the module of the relation that leaves the anchor."""
         self.anchors: Ints = anchors.item.flatten().numpy()[usable]
-        self.first_hop: Floats = model.hops.first_hop(self._user, anchors, model.nodes, model.relations)[0].numpy()[
-            usable
-        ]
+        self.first_hop: Floats = first_hop[0].numpy()[usable]
+
+    @classmethod
+    def from_history(cls, past: Past, model: PlacedModel) -> Self:
+        """For a user who has liked something."""
+        item, _, time = past.history
+        histories = Histories(np.array([len(item)]), item, past.levels, time, past.liked, len(model.items))
+        moments, anchors = histories.latest(torch.zeros(1, dtype=torch.long))
+        return cls(model.encoder(moments, model.items)[0], past.entropy, anchors, model)
 
     def hop(self, edges: Edges) -> Floats:
         """Each edge's probability among those that leave its head."""
@@ -55,5 +63,6 @@ class Taste:
         logits = model.hops.edge_logits(links, model.nodes, model.relations)
         if edges.head[0] < len(model.items):
             logits += model.hops.user_logits(self._user, links.tails, model.nodes)[0, links.tails.of_edge]
-        weight = np.exp(logits.numpy().astype(np.float64))
-        return (weight / np.bincount(edges.head, weight)[edges.head]).astype(np.float32)
+        _, first, head = np.unique(edges.head, return_index=True, return_inverse=True)
+        weight = np.exp(logits.numpy() - np.maximum.reduceat(logits.numpy(), first)[head])
+        return weight / np.add.reduceat(weight, first)[head]

@@ -1,4 +1,4 @@
 MATCH (n:UnbubbleUser {copy: $copy}) WHERE n.id IS NOT NULL
-WITH n.id AS id ORDER BY n.row
-WITH collect(id) AS id
-RETURN id
+WITH n ORDER BY n.row
+WITH collect(n.id) AS id, collect(n.group) AS group
+RETURN id, group

@@ -1,0 +1,40 @@
+"""The `evaluate` command."""
+
+from pathlib import Path
+
+import click
+
+from unbubble.cli import options
+from unbubble.defaults import PARTS, PRESETS, SPLITS
+from unbubble.progress import log
+
+
+@click.command()
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), required=True, metavar="DIR")
+@click.option(
+    "--split",
+    type=click.Choice(SPLITS),
+    help="Hold out each user's last 20% (user, the default), all from one date on, or the last 20% after a hidden 20%.",
+)
+@click.option("--cut-off", metavar="DATE", help="The date of --split date. By default, 20% of the events follow it.")
+@click.option("--validate", is_flag=True, help="Split the early part again, and never look at the held-out part.")
+@click.option("--preset", type=click.Choice(PRESETS), default="default", help="paper: evaluate the paper's own model.")
+@click.option("--only", type=click.Choice(PARTS), multiple=True, help="Run only this part. Repeatable.")
+@click.option(
+    "--lists",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    multiple=True,
+    help="Also score another system's lists, from a .csv or .jsonl file. Repeatable.",
+)
+@options.seed
+@options.epochs
+@options.device
+@options.dataset
+def evaluate(out: Path, dataset: str | None, **plan: object) -> None:
+    """Compare the model with baselines on held-out events.
+
+    Writes metrics.json, table.md and report.html in DIR. The serving model is left alone.
+    """
+    options.open_app(dataset).evaluate(out, **plan)
+    click.echo((out / "table.md").read_text(encoding="utf-8"))
+    log.info("The report is %s", out / "report.html")

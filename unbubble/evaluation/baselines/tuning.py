@@ -1,0 +1,44 @@
+"""From scores to lists, and the choice of settings on validation data."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from unbubble.defaults import DEFAULT_K
+from unbubble.evaluation.metrics import EMPTY, Judge
+from unbubble.evaluation.splits import Split
+from unbubble.graph.source import Floats, Ints
+
+Settings = Mapping[str, float]
+Sweep = Callable[[Split, Settings | None], Iterator[tuple[Settings, Floats]]]
+"""Fits a baseline and yields scores, scored users x items: for its whole grid, or for only the settings given."""
+
+
+class Tuned(NamedTuple):
+    settings: Settings
+    validation_scores: Floats
+    scores: Floats
+
+
+def top(scores: Floats, split: Split, k: int) -> Ints:
+    """Each user's best `k` items that are not barred."""
+    allowed = torch.tensor(scores).masked_fill_(torch.tensor(split.barred.astype(bool).toarray()), -torch.inf)
+    best = allowed.topk(min(k, allowed.shape[1]))
+    lists = best.indices.masked_fill(best.values == -torch.inf, EMPTY).numpy()
+    return np.pad(lists, ((0, 0), (0, k - lists.shape[1])), constant_values=EMPTY)
+
+
+def tune(sweep: Sweep, split: Split) -> Tuned:
+    """Takes the settings with the best NDCG@10 on validation, and fits again with them on the whole early part."""
+    validation, judge = split.validation, Judge(split.validation)
+    settings, scores = max(
+        sweep(validation, None), key=lambda fit: judge.ndcg(top(fit[1], validation, DEFAULT_K)).mean()
+    )
+    ((_, final),) = sweep(split, settings)
+    return Tuned(settings, scores, final)
+
+
+def grid(chosen: Settings | None, name: str, values: Iterable[float]) -> list[float]:
+    return [chosen[name]] if chosen else list(values)

@@ -1,0 +1,28 @@
+"""What one evaluation covers."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from unbubble.graph.schema import Frozen
+
+Part = Literal["split", "model", "simple-baselines", "paper-baselines", "diversity", "ablations"]
+
+
+class Plan(Frozen):
+    split: Literal["user", "date", "kgglm"] | None = None
+    """By default `user`, or `date` where a cut-off is given."""
+    cut_off: str | datetime | None = None
+    validate_: bool = Field(default=False, alias="validate")
+    preset: Literal["default", "paper"] = "default"
+    only: tuple[Part, ...] = ()
+    """By default every part runs, except that the paper's model has no ablations."""
+    lists: tuple[Path, ...] = ()
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    epochs: int | None = Field(default=None, ge=1)
+    device: str | None = None
+
+    def runs(self, part: Part) -> bool:
+        return part in self.only or not (self.only or (part == "ablations" and self.preset == "paper"))

@@ -1,0 +1,129 @@
+"""The results as a Markdown table, and as one self-contained page."""
+
+import base64
+import re
+from importlib import resources
+from typing import Any, NamedTuple
+
+import jinja2
+
+from unbubble.evaluation.figures import System, figures
+
+HEADLINE = {
+    "ndcg": "NDCG",
+    "precision": "Precision",
+    "recall": "Recall",
+    "coverage": "Coverage",
+    "genre_entropy": "Genre entropy",
+    "bubble_share": "Under 2 bits",
+    "one_genre_share": "One genre",
+    "popular_share": "Popular",
+    "serendipity": "Serendipity",
+}
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def markdown(results: dict[str, Any]) -> str:
+    def line(cells: list[str]) -> str:
+        return "| " + " | ".join(re.sub(r"([|<\[*`\\])", r"\\\1", cell) for cell in cells) + " |"
+
+    blocks = [_setting(results), *_verdicts(results["systems"])]
+    for title, header, rows in _main_tables(results["systems"]):
+        blocks += [f"**{title}**", "\n".join(map(line, [header, ["---"] * len(header), *rows]))]
+    return "\n\n".join(blocks) + "\n"
+
+
+def html(results: dict[str, Any]) -> str:
+    systems = results["systems"]
+    page = (resources.files(__package__) / "report.html").read_text(encoding="utf-8")
+    return jinja2.Template(page, autoescape=True).render(
+        results=results,
+        setting=_setting(results),
+        verdicts=_verdicts(systems),
+        tables=_main_tables(systems),
+        figures=[(caption, base64.b64encode(svg.encode()).decode()) for caption, svg in figures(systems)],
+        details=_detailed_tables([system for system in systems if system["role"] in ("model", "outside", "baseline")]),
+    )
+
+
+def _setting(results: dict[str, Any]) -> str:
+    split = results["split"]
+    text = (
+        f"In {results['dataset']}, {split['description']}: {split['early_events']:,} events to learn from and "
+        f"{split['held_out_events']:,} held out. {split['scored_users']:,} users are scored."
+    )
+    if split["unscored_users"]:
+        text += f" Another {split['unscored_users']:,} are not, having no early event or no new held-out item."
+    return text
+
+
+def _verdicts(systems: list[System]) -> list[str]:
+    """Ours against the best baseline and each outside system, by the paired interval of the difference."""
+    baselines = [system for system in systems if system["role"] == "baseline"]
+    rivals = sorted(baselines, key=lambda system: system["at"]["10"]["ndcg"]["mean"])[-1:]
+    verdicts = []
+    for rival in rivals + [system for system in systems if system["role"] == "outside"]:
+        if "low" in (gap := rival.get("ndcg_less_ours", {})):
+            word = "more accurate than" if gap["high"] < 0 else "less accurate than" if gap["low"] > 0 else "level with"
+            name = rival["name"] + ", the best baseline" * (rival["role"] == "baseline")
+            mean, low, high = (f"{0 - gap[end]:+.3f}" for end in ("mean", "high", "low"))
+            verdicts.append(
+                f"{systems[0]['name']} is {word} {name}: the difference in NDCG@10 is {mean} ({low} to {high})."
+            )
+    return verdicts
+
+
+def _cell(figure: dict[str, float] | None, interval: bool = True) -> str:
+    if not figure:
+        return ""
+    margin = f" ± {figure['high'] - figure['mean']:.3f}" if interval and "high" in figure else ""
+    return f"{figure['mean']:.3f}{margin}"
+
+
+def _main_tables(systems: list[System]) -> list[Table]:
+    def headline(title: str, *roles: str, change: bool = False) -> Table:
+        chosen = [system for system in systems if system["role"] in roles]
+        rows = [
+            [system["name"], *(_cell(system["at"]["10"].get(metric), metric == "ndcg") for metric in HEADLINE)]
+            + [_cell(system.get("ndcg_less_ours"))] * change
+            for system in chosen
+        ]
+        return Table(title, ["", *HEADLINE.values()] + ["Change in NDCG"] * change, rows)
+
+    tables = [
+        headline("Top 10", "model", "outside", "baseline"),
+        headline("As --diversity moves from its default of 0.5", "diversity", change=True),
+        headline("Ablations", "ablation", change=True),
+    ]
+    for ours in (system for system in systems if system["role"] == "model"):
+        printed = [(*name.split("@"), value) for name, value in ours.get("printed", {}).items()]
+        rows = [[f"{metric}@{k}", f"{value:.3f}", _cell(ours["at"][k][metric])] for metric, k, value in printed]
+        tables.append(Table("Beside the paper's figures", ["", "Printed", "Measured"], rows))
+        titles = {"paths": "Paths of the top 10", "faithfulness": "Fall in log-probability when one item is deleted"}
+        for key, title in titles.items():
+            if found := ours.get(key):
+                tables.append(Table(title, list(found), [[_cell(figure) for figure in found.values()]]))
+    return [table for table in tables if table.rows]
+
+
+def _detailed_tables(systems: list[System]) -> list[Table]:
+    tables = []
+    for k in dict.fromkeys(k for system in systems for k in system["at"]):
+        having = [system for system in systems if k in system["at"]]
+        metrics = dict.fromkeys(metric for system in having for metric in system["at"][k])
+        rows = [[metric, *(_cell(system["at"][k].get(metric)) for system in having)] for metric in metrics]
+        tables.append(Table(f"Every metric at k = {k}", ["", *(system["name"] for system in having)], rows))
+    notes = [
+        [
+            system["name"],
+            system.get("note") or ", ".join(f"{key} {value:g}" for key, value in system["settings"].items()),
+        ]
+        for system in systems
+        if system.get("settings") or system.get("note")
+    ]
+    return [*tables, Table("Settings chosen on validation data, and notes", ["", ""], notes)] if notes else tables

@@ -1,0 +1,138 @@
+"""One evaluation, from the split to the files."""
+
+import json
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from unbubble.defaults import DEFAULT_DIVERSITY
+from unbubble.errors import InputError
+from unbubble.evaluation import paper, report
+from unbubble.evaluation.ablations import ablations, recommender_for
+from unbubble.evaluation.baselines import roster
+from unbubble.evaluation.metrics import KS, Judge, over_users
+from unbubble.evaluation.outside_lists import read_lists
+from unbubble.evaluation.plan import Plan
+from unbubble.evaluation.splits import Split, split_events
+from unbubble.evaluation.trial import Trial
+from unbubble.folders import write_atomically
+from unbubble.gnn.settings import TrainSettings
+from unbubble.gnn.storage import fingerprint
+from unbubble.gnn.train import train, usable_device
+from unbubble.graph.knowledge import KnowledgeGraph, nanoseconds
+from unbubble.graph.source import Ints
+from unbubble.progress import log
+
+FORMAT = 1
+DIVERSITIES = (0, 0.125, 0.25, 0.75, 1)
+System = dict[str, Any]
+
+
+def evaluate(graph: KnowledgeGraph, plan: Plan, out: Path) -> dict[str, Any]:
+    """The files are written again as each system finishes, so a run that is cut short keeps what it has."""
+    split = _split(graph, plan)
+    run = _Run(split, plan)
+    out.mkdir(parents=True, exist_ok=True)
+    for name, events in (("early", split.early.events), ("hidden", split.hidden), ("held_out", split.held_out)):
+        write_atomically(out / f"{name}.parquet", _with_ids(events, graph).to_parquet(index=False))
+    results: dict[str, Any] = {
+        "format": FORMAT,
+        "version": version("unbubble"),
+        "dataset": graph.name,
+        "plan": plan.model_dump(mode="json", by_alias=True, exclude={"lists"}),
+        "split": {
+            "description": split.description + ", within the early part alone" * plan.validate_,
+            "early_events": len(split.early.events),
+            "held_out_events": len(split.held_out),
+            "scored_users": len(split.users),
+            "unscored_users": split.held_out["user"].nunique() - len(split.users),
+        },
+        "systems": [],
+        "finished": False,
+    }
+
+    def save() -> None:
+        write_atomically(out / "metrics.json", json.dumps(results, indent=1).encode())
+        write_atomically(out / "table.md", report.markdown(results).encode())
+
+    (out / "report.html").unlink(missing_ok=True)
+    for system in run.systems():
+        log.info("%s: NDCG@10 %.3f", system["name"], system["at"]["10"]["ndcg"]["mean"])
+        results["systems"].append(system)
+        save()
+    results["finished"] = True
+    save()
+    write_atomically(out / "report.html", report.html(results).encode())
+    return results
+
+
+def _split(graph: KnowledgeGraph, plan: Plan) -> Split:
+    kind = plan.split or ("date" if plan.cut_off else "user")
+    if plan.cut_off and kind != "date":
+        raise InputError("A cut-off belongs to --split date. Leave out one or the other.")
+    split = split_events(graph, kind, nanoseconds(plan.cut_off) if plan.cut_off else None)
+    return split.validation if plan.validate_ else split
+
+
+def _with_ids(events: pd.DataFrame, graph: KnowledgeGraph) -> pd.DataFrame:
+    ids = {name: table["id"].to_numpy()[events[name]] for name, table in (("user", graph.users), ("item", graph.items))}
+    return events.assign(**ids, time=pd.to_datetime(events["time"], utc=True))
+
+
+class _Run:
+    def __init__(self, split: Split, plan: Plan) -> None:
+        """Refuses whatever would fail later."""
+        usable_device(plan.device)
+        if plan.preset == "paper" and plan.runs("ablations"):
+            raise InputError("The ablations are those of the default model. Leave out --preset paper.")
+        if plan.runs("simple-baselines") or plan.runs("paper-baselines"):
+            roster.check_fit(split)
+        self.outside = [(path.name, *read_lists(path, split)) for path in plan.lists]
+        self.split, self.plan, self.judge = split, plan, Judge(split)
+        self.ours: Ints | None = None
+
+    def systems(self) -> Iterator[System]:
+        plan, split = self.plan, self.split
+        trial = None
+        if plan.runs("model") or plan.runs("diversity") or plan.runs("ablations"):
+            if plan.preset == "paper":
+                model, recommender = paper.train_paper_model(split.early, plan.seed, plan.epochs, plan.device)
+            else:
+                model = train(split.early, TrainSettings(seed=plan.seed, epochs=plan.epochs), plan.device)
+                recommender = recommender_for(model, split.early)
+            trial = Trial(recommender, split)
+            yield self._model(trial, fingerprint(model))
+        for name, lists, note in self.outside:
+            yield self._scored(name, "outside", lists, note=note)
+        for part, entries in (
+            ("simple-baselines", roster.simple_baselines),
+            ("paper-baselines", roster.paper_baselines),
+        ):
+            if plan.runs(part):  # type: ignore[arg-type]
+                log.info("Tuning the %s on validation data", part.replace("-", " "))
+                for name, lists, settings in entries(split, plan.seed):
+                    yield self._scored(name, "baseline", lists, settings=settings)
+        if trial and plan.runs("diversity"):
+            for diversity in DIVERSITIES:
+                yield self._scored(f"--diversity {diversity}", "diversity", trial.lists(diversity), diversity=diversity)
+        if trial and plan.runs("ablations"):
+            for name, make in ablations(model, split, plan.device):
+                yield self._scored(name, "ablation", make())
+
+    def _model(self, trial: Trial, weights: str) -> System:
+        lists, paths = trial.explained_lists(KS[-1])
+        name = "The paper's model" if self.plan.preset == "paper" else "unbubble"
+        system = self._scored(name, "model", lists, diversity=DEFAULT_DIVERSITY, weights_sha256=weights, paths=paths)
+        self.ours = lists[:, : KS[0]]
+        if self.plan.preset == "paper":
+            return system | {"printed": paper.PRINTED}
+        return system | {"faithfulness": trial.faithfulness()}
+
+    def _scored(self, name: str, role: str, lists: Ints, **more: object) -> System:
+        system = {"name": name, "role": role, **more, "at": {str(k): at for k, at in self.judge.score(lists).items()}}
+        if self.ours is not None:
+            system["ndcg_less_ours"] = over_users(self.judge.ndcg(lists[:, : KS[0]]) - self.judge.ndcg(self.ours))
+        return system

@@ -1,0 +1,75 @@
+"""Splits events by time. Systems are given `early`, a whole graph rebuilt from the early events alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from unbubble.errors import InputError
+from unbubble.graph.knowledge import KnowledgeGraph
+from unbubble.graph.source import Ints
+
+HELD_OUT_FROM, HIDDEN_FROM = 0.8, 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    kind: str
+    description: str
+    early: KnowledgeGraph
+    hidden: pd.DataFrame
+    """Events that no system learns from or reads. Their items are only kept out of that user's list."""
+    held_out: pd.DataFrame
+
+    def matrix(self, events: pd.DataFrame) -> sparse.csr_array:
+        """All users x items: 1 where there is an event."""
+        shape = len(self.early.users), len(self.early.items)
+        counts = sparse.csr_array((np.ones(len(events), np.float32), (events["user"], events["item"])), shape=shape)
+        return counts.sign()
+
+    @cached_property
+    def wanted(self) -> pd.DataFrame:
+        """The held-out events that a list could hit: one for each new item of a user who has an early history."""
+        before = pd.concat([self.early.events, self.hidden])
+        new = ~pd.MultiIndex.from_frame(self.held_out[["user", "item"]]).isin(
+            pd.MultiIndex.from_frame(before[["user", "item"]])
+        )
+        known = self.held_out["user"].isin(self.early.events["user"].unique())
+        return self.held_out[new & known].drop_duplicates(["user", "item"], keep="last")
+
+    @cached_property
+    def users(self) -> Ints:
+        """The rows of the users who are scored. Every matrix of lists has a row for each."""
+        return np.unique(self.wanted["user"])
+
+    @cached_property
+    def barred(self) -> sparse.csr_array:
+        """Scored users x items."""
+        return self.matrix(pd.concat([self.early.events, self.hidden]))[self.users]
+
+    @cached_property
+    def validation(self) -> "Split":
+        """The same kind of split, made from the early part alone."""
+        return split_events(self.early, self.kind)
+
+
+def split_events(graph: KnowledgeGraph, kind: str, cut_off: int | None = None) -> Split:
+    events = graph.events
+    position, length = events.groupby("user").cumcount(), events.groupby("user")["item"].transform("size")
+    if kind == "date":
+        if cut_off is None:
+            cut_off = int(np.sort(events["time"])[int(HELD_OUT_FROM * len(events))])
+        early = before = events["time"] < cut_off
+        description = f"everything from {pd.Timestamp(cut_off):%Y-%m-%d %H:%M} UTC on is held out"
+    else:
+        early = before = position < (length * HELD_OUT_FROM).astype(int)
+        description = "each user's last 20% of events is held out"
+        if kind == "kgglm":
+            early = position < (length * HIDDEN_FROM).astype(int)
+            description += ", and the 20% before that is hidden"
+    split = Split(kind, description, graph.with_events(events[early]), events[before & ~early], events[~before])
+    if not len(split.users):
+        raise InputError(f"No user has events on both sides when {description}. Use more data or another split.")
+    return split
