@@ -1,11 +1,12 @@
 import json
 import os
+import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from builders import graph_of, planted_graph
+from builders import graph_of, planted_graph, with_user
 
 from unbubble.errors import FormatError, InputError
 from unbubble.gnn.batches import histories_of
@@ -53,6 +54,30 @@ def test_the_walk_learns_which_relation_matters(planted):
     leaves = recommender.candidates(Past("u0", recommender.source.history("u0"), recommender.catalogue), 0).found.leaves
     flow = dict(zip(model.description.relations, np.bincount(leaves.metapath, leaves.probability, 3), strict=True))
     assert flow["STARRING"] < 0.05 * (flow["DIRECTED_BY"] + flow["ALSO_WATCHED"])
+
+
+def test_a_user_back_after_a_break_gets_what_people_come_back_for():
+    """Everyone watches one director's films in a sitting, and a week later comes back for some of director 7's."""
+    graph, random, day = planted_graph(directors=7), np.random.default_rng(0), 86_400 * 10**9
+    first = zip(graph.events["user"].astype(str), graph.items["id"][graph.events["item"]], strict=True)
+    later = [(str(user), f"7-{film}") for user in range(1, 240) for film in random.permutation(8)[:4]]
+    items = [*graph.items["id"], *(f"7-{film}" for film in range(8))]
+    graph = graph_of("x", items, [(*event, 5) for event in (*first, *later)])
+    graph = graph.with_events(graph.events.assign(time=graph.events["time"] + 7 * day * (graph.events["item"] >= 56)))
+    graph = with_user(graph, "new", [("0-0", 5), ("0-1", 5)])
+    model = train(graph, TrainSettings(epochs=40, batch=64))
+
+    def director(graph, now=None):
+        return Recommender(model, Snapshot(graph)).recommend("new", 1, 0, now).items[0].item[0]
+
+    assert [director(graph), director(graph, day // 24), director(graph, day)] == ["0", "0", "7"]
+    live = graph.with_events(graph.events.assign(time=graph.events["time"] + time.time_ns() - 8 * day))
+    assert director(live) == "7"
+
+
+def test_a_model_that_saw_no_breaks_ignores_them(planted):
+    recommender = Recommender(planted[1], Snapshot(planted[0]))
+    assert recommender.recommend("u0", now=10**18) == recommender.recommend("u0")
 
 
 def test_with_no_pruning_the_search_gives_the_probabilities_that_training_saw(model, sample):

@@ -75,24 +75,37 @@ class Unbubble:
         train_and_save(graph, self.home, seed, epochs, device)
         self._recommender = None
 
-    def recommend(self, user: str | int, k: int = DEFAULT_K, diversity: float = DEFAULT_DIVERSITY) -> ExplainedList:
-        """`k` unseen items, each with its reason, from paths expanded in Neo4j. Trains first if there is no model."""
+    def recommend(
+        self,
+        user: str | int,
+        k: int = DEFAULT_K,
+        diversity: float = DEFAULT_DIVERSITY,
+        at: str | datetime | None = None,
+    ) -> ExplainedList:
+        """`k` unseen items, each with its reason, from paths expanded in Neo4j. Trains first if there is no model.
+
+        `at` is when the list will be seen. By default that is now or, in an archive, just after the user's last event.
+        """
         _check_list(k, diversity)
+        now = None if at is None else nanoseconds(at)
 
         def attempt() -> ExplainedList:
             if self._recommender is None:
                 self._cypher().history(str(user))  # refuse an unknown user before any training
                 self._recommender = self._recommender_over(self._cypher())
-            return self._recommender.recommend(str(user), k, diversity)
+            return self._recommender.recommend(str(user), k, diversity, now)
 
         return self._following_reloads(attempt)
 
-    def recommend_all(self, k: int = DEFAULT_K, diversity: float = DEFAULT_DIVERSITY) -> Iterator[ExplainedList]:
+    def recommend_all(
+        self, k: int = DEFAULT_K, diversity: float = DEFAULT_DIVERSITY, at: str | datetime | None = None
+    ) -> Iterator[ExplainedList]:
         """The same lists for every user, from one export."""
         _check_list(k, diversity)
+        now = None if at is None else nanoseconds(at)
         graph = self.export()
         recommender, users = self._recommender_over(Snapshot(graph)), graph.users["id"].tolist()
-        return (recommender.recommend(user, k, diversity) for user in track(users, len(users), "Recommending"))
+        return (recommender.recommend(user, k, diversity, now) for user in track(users, len(users), "Recommending"))
 
     def evaluate(self, out: str | Path, **plan: object) -> dict[str, Any]:
         """Split the data, train on the early part, and write a report in `out`. The serving model is left alone.

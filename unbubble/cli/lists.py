@@ -33,10 +33,18 @@ DEMO_USER = "42"
 )
 @options.k
 @options.diversity
+@options.at
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @options.dataset
 def recommend(
-    user: str | None, everyone: bool, out: Path | None, k: int, diversity: float, as_json: bool, dataset: str | None
+    user: str | None,
+    everyone: bool,
+    out: Path | None,
+    k: int,
+    diversity: float,
+    at: str | None,
+    as_json: bool,
+    dataset: str | None,
 ) -> None:
     """Show USER's list, with a reason for every item.
 
@@ -49,10 +57,10 @@ def recommend(
     app = options.open_app(dataset)
     if out:
         with replacing(out) as file:
-            file.writelines(f"{_json(listed)}\n".encode() for listed in app.recommend_all(k, diversity))
+            file.writelines(f"{_json(listed)}\n".encode() for listed in app.recommend_all(k, diversity, at))
         log.info("Wrote %s", out)
     elif user is not None:
-        listed = app.recommend(user, k, diversity)
+        listed = app.recommend(user, k, diversity, at)
         click.echo(_json(listed) if as_json else _text(listed))
 
 
@@ -60,13 +68,14 @@ def recommend(
 @click.argument("user")
 @options.k
 @options.diversity
+@options.at
 @click.option("--view", type=click.Choice(VIEWS), default="paths", show_default=True, help="Which saved query to open.")
 @click.option("--open/--no-open", "launch", default=True, help="Open the link too, where there is a desktop.")
 @options.dataset
-def browse(user: str, k: int, diversity: float, view: str, launch: bool, dataset: str | None) -> None:
+def browse(user: str, k: int, diversity: float, at: str | None, view: str, launch: bool, dataset: str | None) -> None:
     """Show the paths of USER's list in Neo4j Browser."""
     app = options.open_app(dataset)
-    link = app.browse(app.recommend(user, k, diversity) if view == "paths" else user, view)
+    link = app.browse(app.recommend(user, k, diversity, at) if view == "paths" else user, view)
     _print_link(app, link)
     if launch:
         _open(link)

@@ -17,6 +17,9 @@ epochs = click.option(
     "--epochs", type=click.IntRange(1), help="Passes over the events. By default, set from their number."
 )
 device = click.option("--device", help="cpu, cuda or cuda:N. By default, CUDA when there is one.")
+at = click.option(
+    "--at", metavar="DATE", help="When the list will be seen. A user back after a break gets another list."
+)
 k = click.option("-k", type=click.IntRange(1, MAX_K), default=DEFAULT_K, show_default=True, help="Items in a list.")
 diversity = click.option(
     "--diversity",

@@ -14,6 +14,7 @@ class Dataset(NamedTuple):
     name: str
     copy: int
     schema: Schema
+    latest: int
 
     def read(self, database: Database, query: str, **parameters: object) -> dict[str, Any]:
         """The one record of a query about this copy, which must still have been in service when the query ended."""
@@ -40,6 +41,8 @@ def find_dataset(database: Database, name: str | None) -> Dataset:
     for record in records:
         if name in (None, record["name"]):
             check_format(f"The dataset {record['name']!r}", record["format"], FORMAT)
-            return Dataset(record["name"], record["copy"], Schema.model_validate_json(record["schema"]))
+            return Dataset(
+                record["name"], record["copy"], Schema.model_validate_json(record["schema"]), record["latest"]
+            )
     loaded = ", ".join(repr(record["name"]) for record in records)
     raise NotFoundError(f"There is no dataset {name!r}. Those loaded are: {loaded}.")

@@ -28,7 +28,7 @@ def load(database: Database, graph: KnowledgeGraph) -> None:
     copy = _NewCopy(database, graph)
     try:
         copy.fill()
-        copy.write("switch_copy", schema=graph.schema.model_dump_json(), format=FORMAT)
+        copy.write("switch_copy", schema=graph.schema.model_dump_json(), latest=graph.latest, format=FORMAT)
     except DatabaseError:
         with suppress(DatabaseError):  # the next load clears up, as it does after a kill
             copy.write("abandon_copy")

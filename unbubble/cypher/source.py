@@ -30,6 +30,7 @@ class CypherSource:
             names=items["name"] + entities["name"],
             views=_ints(items["views"]),
             reach=_ints(entities["reach"]),
+            latest=dataset.latest,
             genre_links=(item, entity),
         )
 

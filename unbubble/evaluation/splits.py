@@ -22,6 +22,8 @@ class Split:
     hidden: pd.DataFrame
     """Events that no system learns from or reads. Their items are only kept out of that user's list."""
     held_out: pd.DataFrame
+    now: int | None = None
+    """When the lists are asked for, where that is one moment for everyone: the cut-off."""
 
     def matrix(self, events: pd.DataFrame) -> sparse.csr_array:
         """All users x items: 1 where there is an event."""
@@ -69,7 +71,9 @@ def split_events(graph: KnowledgeGraph, kind: str, cut_off: int | None = None) -
         if kind == "kgglm":
             early = position < (length * HIDDEN_FROM).astype(int)
             description += ", and the 20% before that is hidden"
-    split = Split(kind, description, graph.with_events(events[early]), events[before & ~early], events[~before])
+    split = Split(
+        kind, description, graph.with_events(events[early]), events[before & ~early], events[~before], cut_off
+    )
     if not len(split.users):
         raise InputError(f"No user has events on both sides when {description}. Use more data or another split.")
     return split

@@ -68,7 +68,7 @@ class Trial:
     def _without(self, past: Past, item: int) -> Floats:
         """Scores with the item deleted from the history. It stays barred, so that the candidates are the same."""
         rest = History._make(column[past.history.item != item] for column in past.history)
-        shorter = Past(past.user, rest, self.recommender.catalogue, np.flatnonzero(past.barred))
+        shorter = Past(past.user, rest, self.recommender.catalogue, np.flatnonzero(past.barred), past.now)
         return self.recommender.candidates(shorter, DEFAULT_DIVERSITY).scores
 
     def _pasts(self, task: str, every: int = 1) -> Iterator[Past]:
@@ -77,4 +77,4 @@ class Trial:
         for row in track(rows, len(rows), task):
             user = ids[self.split.users[row]]
             excluded = barred.indices[barred.indptr[row] : barred.indptr[row + 1]]
-            yield Past(user, source.history(user), source.catalogue, excluded)
+            yield Past(user, source.history(user), source.catalogue, excluded, self.split.now)

@@ -8,14 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from unbubble.gnn.histories import WINDOW, Anchors, Histories, Moments
+from unbubble.gnn.histories import BREAK, WINDOW, Anchors, Histories, Moments
 from unbubble.gnn.settings import TrainSettings
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.schema import LOWEST_LIKED_LEVEL
+from unbubble.graph.source import Ints
 
 NEAR, FAR = 50, 30
 LOW_RATING_DISCOUNT = 0.7  # for each level under 4
 STEPS_PER_ROOT_EVENT = 3.2
+FEWEST_RETURNS = 0.01  # as a share of the moments trained on
 FORWARDS_ONLY_FROM = 0.7
 
 
@@ -40,11 +42,21 @@ def histories_of(graph: KnowledgeGraph, device: str = "cpu", both_ways: bool = F
     return Histories(lengths, item, level, time, level >= LOWEST_LIKED_LEVEL, len(graph.items), device)
 
 
+def _until_next_sitting(graph: KnowledgeGraph) -> Ints:
+    """For each event, how many events later the same user's next sitting begins; 0 if there is none."""
+    user, event = graph.events["user"].to_numpy(), np.arange(len(graph.events))
+    begins = np.flatnonzero((np.diff(graph.events["time"]) >= BREAK) & (np.diff(user) == 0)) + 1
+    following = np.append(begins, 0)[np.searchsorted(begins, event, "right")]
+    return (following - event).clip(min=0) * (user[following] == user)
+
+
 class Batches:
     def __init__(self, graph: KnowledgeGraph, settings: TrainSettings, device: str) -> None:
         self.settings = settings
         self.histories = histories_of(graph, device, both_ways=True)
         self.users = len(self.histories.length) // 2
+        self.until_next_sitting = torch.tensor(_until_next_sitting(graph), device=device)
+        self.has_breaks = settings.returning * float((self.until_next_sitting > 0).float().mean()) >= FEWEST_RETURNS
         self.windows = torch.repeat_interleave((self.histories.length[: self.users] + WINDOW - 1) // WINDOW)
         if settings.epochs:
             self.steps = math.ceil(settings.epochs * len(self.windows) / settings.batch)
@@ -69,16 +81,22 @@ class Batches:
         at = (torch.rand(has_future.shape, device=device) + has_future).topk(self.settings.moments).indices
         now = first[:, None] + at
 
-        event, weight = self._future(users, now)
+        pause = self.until_next_sitting[histories.events(users, now)[0].clamp(max=len(self.until_next_sitting) - 1)]
+        returning = (torch.rand(at.shape, device=device) < self.settings.returning) & (pause > 0) & ~backwards[:, None]
+        event, weight = self._future(users, now, pause * returning)
         anchors = histories.anchors(users, now[:, : self.settings.walk_moments])
-        return Batch(histories.moments(users, first, at, backwards), anchors, histories.item[event], weight)
+        return Batch(histories.moments(users, first, at, backwards, returning), anchors, histories.item[event], weight)
 
-    def _future(self, users: Tensor, now: Tensor) -> tuple[Tensor, Tensor]:
-        """The next events with a decaying weight, and a sample of all later ones, discounted for low ratings."""
-        histories, later, now = self.histories, self.settings.later, now[..., None]
+    def _future(self, users: Tensor, now: Tensor, pause: Tensor) -> tuple[Tensor, Tensor]:
+        """The next events with a decaying weight, and a sample of all later ones, discounted for low ratings.
+
+        Where `pause` is not 0, only the sample counts, and it begins that many events ahead.
+        """
+        histories, now, pause = self.histories, now[..., None], pause[..., None]
+        later, skipped = torch.where(pause > 0, 1, self.settings.later), (pause - 1).clamp(min=0)
         remaining = (histories.length[users, None, None] - 1 - now).clamp(min=0)
         near = torch.arange(NEAR, device=users.device).expand(*now.shape[:2], NEAR)
-        far = (torch.rand(*now.shape[:2], FAR, device=users.device) * remaining).long()
+        far = skipped + (torch.rand(*now.shape[:2], FAR, device=users.device) * (remaining - skipped)).long()
         decay = 0.5 ** (near / (self.settings.half_life * ((now + 1) / 64).sqrt())) * (near < remaining)
         share = [(1 - later) * decay / decay.sum(2, keepdim=True).clamp(min=1e-9), later / FAR * (far < remaining)]
         positions = now + 1 + torch.cat([near, far], 2)

@@ -43,7 +43,7 @@ class GraphEmbeddings(nn.Module):
         """Items as the encoder reads them; items as they are scored, and their biases; entities."""
         own, entities = self.transe.node_emb.weight.split(self.sizes)
         placed = self.features(entities)
-        familiar = torch.rand_like(self.bias) >= STRANGER_RATE * self.training
+        familiar = torch.rand_like(self.bias) >= STRANGER_RATE if self.training else torch.ones_like(self.bias)
         return own + placed, torch.addcmul(placed, own, familiar[:, None]), self.bias * familiar, entities
 
     def loss(self) -> Tensor:

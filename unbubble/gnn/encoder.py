@@ -32,6 +32,7 @@ class HistoryEncoder(nn.Module):
         super().__init__()
         self.level, self.direction = weights(LEVELS + 1, width), weights(2, width)
         self.gap, self.count = weights(BUCKETS, width), weights(BUCKETS, width)
+        self.returning = weights(2, width, std=0.5)
         self.event_norm, self.state_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.lstm = nn.LSTM(width, width, batch_first=True)
         self.mix, self.merge = nn.Linear(4 * width, 4 * width), nn.Linear(2 * width, width)
@@ -45,9 +46,14 @@ class HistoryEncoder(nn.Module):
         lifetime = functional.layer_norm(moments.total(item_vectors), item_vectors.shape[1:]) / 2
         recent = moments.visible @ events / (4 * (moments.at[..., None] + 1).sqrt())
         latest = moments.at + WINDOW * torch.arange(len(events), device=events.device)[:, None]
+        absence = moments.returning[..., None, None] * self.returning
         with torch.autocast(events.device.type, torch.bfloat16, enabled=half):
             sequence = rows(self.lstm(events)[0].flatten(0, 1), latest).float()
-            summary = torch.cat([sequence, recent, rows(events.flatten(0, 1), latest), self.dropout(lifetime)], 2)
+            summary = torch.cat(
+                [sequence, recent, rows(events.flatten(0, 1), latest) + absence[:, :, 0], self.dropout(lifetime)], 2
+            )
             gate, value = self.mix(summary).chunk(2, 2)
-            state = sequence + self.merge(self.light_dropout(functional.silu(gate) * value))
+            state = torch.where(moments.returning[..., None], absence[:, :, 1], sequence) + self.merge(
+                self.light_dropout(functional.silu(gate) * value)
+            )
         return self.light_dropout(self.state_norm(state))

@@ -12,6 +12,8 @@ from unbubble.graph.source import Ints
 WINDOW = 32
 ANCHORS = 24
 BUCKETS = 24
+BREAK = 12 * 3600 * 10**9
+"""A pause of this many nanoseconds ends a sitting."""
 
 
 class Moments(NamedTuple):
@@ -24,6 +26,7 @@ class Moments(NamedTuple):
     backwards: Tensor  # B
     earlier: Tensor  # B x items: 1 for an item seen before the window
     at: Tensor  # B x M: the place in the window of each moment's latest event
+    returning: Tensor  # B x M: true where the user is back after a break, not in the middle of a sitting
 
     @property
     def visible(self) -> Tensor:
@@ -94,7 +97,7 @@ class Histories:
         length = self.length[users, None]
         return self.start[users, None] + positions.minimum(length - 1), positions < length
 
-    def moments(self, users: Tensor, first: Tensor, at: Tensor, backwards: Tensor) -> Moments:
+    def moments(self, users: Tensor, first: Tensor, at: Tensor, backwards: Tensor, returning: Tensor) -> Moments:
         """The windows that begin at position `first` of these users' histories."""
         positions = first[:, None] + torch.arange(WINDOW, device=users.device)
         event, real = self.events(users, positions)
@@ -103,7 +106,9 @@ class Histories:
         earlier = torch.zeros(len(users), self.items, device=users.device)
         earlier[owner, self.item[before]] = 1
         level = self.level[event] * real
-        return Moments(self.item[event], level, self.gap[event], _bucket(positions, 2), backwards.long(), earlier, at)
+        return Moments(
+            self.item[event], level, self.gap[event], _bucket(positions, 2), backwards.long(), earlier, at, returning
+        )
 
     def anchors(self, users: Tensor, positions: Tensor) -> Anchors:
         """As they stand just after each of `positions`, which is B x M."""
@@ -112,9 +117,12 @@ class Histories:
         own = event >= self.start[users, None, None]
         return Anchors(self.item[event], self.level[event] * own, _bucket(now - event, 3))
 
-    def latest(self, users: Tensor, rewind: int = 0) -> tuple[Moments, Anchors]:
+    def latest(self, users: Tensor, rewind: int = 0, returning: bool = False) -> tuple[Moments, Anchors]:
         """Each user as they are now, or were `rewind` events ago."""
         last = (self.length[users] - 1 - rewind).clamp(min=0)
         first = (last + 1 - WINDOW).clamp(min=0)
-        moments = self.moments(users, first, (last - first)[:, None], torch.zeros_like(users))
+        at = (last - first)[:, None]
+        moments = self.moments(
+            users, first, at, torch.zeros_like(users), torch.full_like(at, returning, dtype=torch.bool)
+        )
         return moments, self.anchors(users, last[:, None])

@@ -23,6 +23,8 @@ class Description(Frozen):
     dataset: str
     settings: TrainSettings
     steps: int
+    knows_breaks: bool
+    """Whether enough users came back after a break to learn what they choose then."""
     relations: list[str]
     """Those that have modules, in the modules' order."""
     items: list[str]

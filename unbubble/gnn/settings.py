@@ -29,7 +29,9 @@ class TrainSettings(Frozen):
     dropout: float = 0.35
     backwards: float = 0.3
     """The share of windows read in reverse, which doubles the data early on."""
-    later: float = 0.0
+    returning: float = 0.15
+    """The share of moments, among those followed by a later sitting, that are trained to predict only such sittings."""
+    later: float = 0.15
     """The share of the target that is drawn from the whole rest of the history: lasting taste, beyond this sitting."""
     half_life: float = 7
     """In events: how fast the future's weight decays, for a history of 64."""

@@ -34,7 +34,7 @@ def train(graph: KnowledgeGraph, settings: TrainSettings, device: str | None = N
         batches = Batches(graph, settings, device)
         log.info("Training on %s events: %s steps on %s", f"{len(graph.events):,}", f"{batches.steps:,}", device)
         _optimise(objective, batches, _fast_bfloat16(device))
-    return finished_model(graph, objective.embeddings, objective.network, settings, batches.steps)
+    return finished_model(graph, objective.embeddings, objective.network, settings, batches.steps, batches.has_breaks)
 
 
 def walked_relations(graph: KnowledgeGraph) -> list[str]:
@@ -43,7 +43,12 @@ def walked_relations(graph: KnowledgeGraph) -> list[str]:
 
 @torch.no_grad()
 def finished_model(
-    graph: KnowledgeGraph, embeddings: GraphEmbeddings, network: Network, settings: TrainSettings, steps: int
+    graph: KnowledgeGraph,
+    embeddings: GraphEmbeddings,
+    network: Network,
+    settings: TrainSettings,
+    steps: int,
+    knows_breaks: bool = False,
 ) -> Model:
     """On the CPU, with each item's vector composed once and for all."""
     relations = walked_relations(graph)
@@ -52,6 +57,7 @@ def finished_model(
         dataset=graph.name,
         settings=settings,
         steps=steps,
+        knows_breaks=knows_breaks,
         relations=relations,
         items=graph.items["id"].tolist(),
         entities=graph.entities["id"].tolist(),

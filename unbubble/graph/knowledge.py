@@ -93,6 +93,10 @@ class KnowledgeGraph:
         return np.bincount(self.events["item"], minlength=len(self.items))
 
     @property
+    def latest(self) -> int:
+        return int(self.events["time"].to_numpy().max(initial=0))
+
+    @property
     def reach(self) -> np.ndarray:
         """Distinct items linked to each entity."""
         pairs = self.facts.drop_duplicates(["item", "entity"])
@@ -104,4 +108,4 @@ def nanoseconds(moment: str | datetime) -> int:
     try:
         return pd.Timestamp(datetime.fromisoformat(str(moment))).as_unit("ns").value
     except ValueError as error:
-        raise InputError(f"Can't use {moment!r} as a cut-off. Write it as 2000-12-31 or 2000-12-31T18:00.") from error
+        raise InputError(f"Can't use {moment!r} as a time. Write it as 2000-12-31 or 2000-12-31T18:00.") from error

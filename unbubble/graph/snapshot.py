@@ -41,6 +41,7 @@ def catalogue_of(graph: KnowledgeGraph) -> Catalogue:
         names=graph.items["name"].tolist() + graph.entities["name"].tolist(),
         views=graph.views,
         reach=graph.reach,
+        latest=graph.latest,
         genre_links=(genres["item"].to_numpy(), genres["entity"].to_numpy()),
     )
 

@@ -1,5 +1,6 @@
 """What the recommender may ask of a graph. Neo4j answers by default; an exported snapshot can too."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from unbubble.graph.schema import Schema
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
 
+ARCHIVE_AGE = 365 * 86_400 * 10**9
 HUB = 100
 """An entity on more items than this explains little, so paths are not grown through it."""
 
@@ -32,6 +34,8 @@ class Catalogue:
     """Items linked to each entity."""
     genre_links: tuple[Ints, Ints]
     """Item and entity rows of the genre facts."""
+    latest: int
+    """The time of the latest event."""
 
     @property
     def items(self) -> int:
@@ -50,6 +54,11 @@ class Catalogue:
     def passable(self) -> NDArray[np.bool_]:
         """The nodes that a path may be grown to."""
         return np.concatenate([np.ones(self.items, bool), (self.reach > 1) & (self.reach <= HUB)])
+
+    def clock(self) -> int | None:
+        """The time now, or None for an archive, whose users are each served as at their own latest event."""
+        now = time.time_ns()
+        return now if now - self.latest < ARCHIVE_AGE else None
 
     def unknown_user(self, user: str) -> NotFoundError:
         return NotFoundError(f"There is no user {user!r} in the dataset {self.dataset!r}. Use an id from its events.")

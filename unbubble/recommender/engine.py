@@ -34,8 +34,11 @@ class Recommender:
         self.model = PlacedModel(model, source)
         self.shift = self.model.exposure - popularity_discount(self.catalogue.views, self.settings)
 
-    def recommend(self, user: str, k: int = DEFAULT_K, diversity: float = DEFAULT_DIVERSITY) -> ExplainedList:
-        past = Past(user, self.source.history(user), self.catalogue)
+    def recommend(
+        self, user: str, k: int = DEFAULT_K, diversity: float = DEFAULT_DIVERSITY, now: int | None = None
+    ) -> ExplainedList:
+        """`now` is in nanoseconds. By default it is the clock's, unless the dataset is an archive."""
+        past = Past(user, self.source.history(user), self.catalogue, now=self.catalogue.clock() if now is None else now)
         candidates = self.candidates(past, diversity)
         items = self.choose(past, candidates, k, diversity)
         return self._explained(past, k, items, candidates.scores, self.cite(past, candidates, items))
@@ -57,7 +60,8 @@ class Recommender:
         return Candidates(log_probabilities(blend(taste.logits, mass, settings), past.barred), found)
 
     def choose(self, past: Past, candidates: Candidates, k: int, diversity: float) -> Ints:
-        shift = self.shift * bool(candidates.found)  # a popular list stays popular
+        share = self.settings.returning_discount if past.returning and self.model.knows_breaks else 1
+        shift = self.shift * (share if candidates.found else 0)  # a popular list stays popular
         strength = diversity / DEFAULT_DIVERSITY
         return rerank(candidates.scores, shift, self.catalogue.genres, k, past.entropy, strength, self.settings)
 

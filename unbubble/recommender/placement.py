@@ -23,6 +23,7 @@ class PlacedModel:
     def __init__(self, model: Model, source: GraphSource) -> None:
         catalogue, described = source.catalogue, model.description
         self.encoder, self.hops = model.network.encoder, model.network.hops
+        self.knows_breaks = described.knows_breaks
         self.numbering = Numbering(described.relations, catalogue)
         item_rows = _rows(catalogue.ids[: catalogue.items], described.items)
         entities = _take(model.entity_vectors, _rows(catalogue.ids[catalogue.items :], described.entities))

@@ -30,6 +30,8 @@ class ListSettings(Frozen):
     """The share of a list that must lack any one genre."""
     popularity_discount: float = 0.46
     """In log-probability, for each unit of log views."""
+    returning_discount: float = 0.35
+    """The share of the discount and of the exposure bonus that applies after a break, when scores are much flatter."""
     exposure_quota: int = 3
     """Lists that every item should reach, if a bonus of at most `largest_bonus` gets it there."""
     largest_bonus: float = 3

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from unbubble.gnn.diversity import genre_entropy
-from unbubble.gnn.histories import Anchors, Histories
+from unbubble.gnn.histories import BREAK, Anchors, Histories
 from unbubble.graph.schema import LOWEST_LIKED_LEVEL
 from unbubble.graph.source import Catalogue, Edges, Floats, History, Ints
 from unbubble.recommender.placement import PlacedModel
@@ -17,8 +17,17 @@ from unbubble.recommender.placement import PlacedModel
 class Past:
     """What a history says with no model. Of an item that was rated more than once, the latest rating counts."""
 
-    def __init__(self, user: str, history: History, catalogue: Catalogue, excluded: Sequence[int] | Ints = ()) -> None:
-        self.user, self.history = user, history
+    def __init__(
+        self,
+        user: str,
+        history: History,
+        catalogue: Catalogue,
+        excluded: Sequence[int] | Ints = (),
+        now: int | None = None,
+    ) -> None:
+        """`now` is the time of the request, in nanoseconds. With None, it directly follows the latest event."""
+        self.user, self.history, self.now = user, history, now
+        self.returning = now is not None and bool((history.time[-1:] <= now - BREAK).all())
         self.levels = catalogue.schema.levels(history.rating)
         self.latest_event = np.full(catalogue.items, -1)
         np.maximum.at(self.latest_event, history.item, np.arange(len(history.item)))
@@ -51,7 +60,9 @@ class Taste:
         """For a user who has liked something."""
         item, _, time = past.history
         histories = Histories(np.array([len(item)]), item, past.levels, time, past.liked, len(model.items))
-        moments, anchors = histories.latest(torch.zeros(1, dtype=torch.long))
+        moments, anchors = histories.latest(
+            torch.zeros(1, dtype=torch.long), returning=past.returning and model.knows_breaks
+        )
         return cls(model.encoder(moments, model.items)[0], past.entropy, anchors, model)
 
     def hop(self, edges: Edges) -> Floats:

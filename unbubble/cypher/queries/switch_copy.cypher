@@ -1,2 +1,3 @@
-SET d.copy = $copy, d.schema = $schema, d.format = $format, d.loaded = datetime.realtime(), d.building = null
+SET d.copy = $copy, d.schema = $schema, d.latest = $latest, d.format = $format,
+  d.loaded = datetime.realtime(), d.building = null
 RETURN true
