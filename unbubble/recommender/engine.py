@@ -1,5 +1,7 @@
 """One user's explained list, stage by stage."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,17 @@ from unbubble.recommender.results import ExplainedList, Recommendation
 from unbubble.recommender.scoring import blend, log_probabilities, popularity_discount
 from unbubble.recommender.settings import ListSettings
 from unbubble.recommender.taste import Past, Taste
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """One user's tensors are too small to share out, and torch's idle threads would spin on the cores Neo4j needs."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 class Candidates(NamedTuple):
@@ -47,6 +60,7 @@ class Recommender:
         return Taste.from_history(past, self.model)
 
     @torch.inference_mode()
+    @_one_thread()
     def candidates(self, past: Past, diversity: float) -> Candidates:
         settings, numbering, items = self.settings, self.model.numbering, self.catalogue.items
         if not len(past.liked_items):
