@@ -68,9 +68,11 @@ def shared():
 def run():
     """Runs the command line as a user would, and checks that it succeeded or else failed without a traceback."""
 
-    def run(*arguments, fails=False, **environment):
+    def run(*arguments, fails=False, cwd=None, **environment):
         command = [sys.executable, ROOT / "cli.py", *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment, timeout=300)
+        done = subprocess.run(
+            command, capture_output=True, text=True, cwd=cwd, env=os.environ | environment, timeout=300
+        )
         assert bool(done.returncode) == fails, done.stderr
         assert "Traceback" not in done.stderr
         return done

@@ -41,6 +41,17 @@ def test_files_to_an_explained_list_training_on_the_way(run, tmp_path):
     assert "retraining is due" in run("doctor").stdout
 
 
+def test_a_folder_called_ml_1m_is_read_and_nothing_is_downloaded(run, tmp_path):
+    write_movielens(tmp_path / "ml-1m")
+    done = run("load-kg", "ml-1m", "--dataset", "own", cwd=tmp_path, UNBUBBLE_DATA_MIRROR="unusable")
+    assert "Loaded own: 2 users" in done.stdout
+
+
+def test_the_manuals_python_example_runs(app, capsys):
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/usage.md").read_text(encoding="utf-8"), re.DOTALL)[1])
+    assert capsys.readouterr().out.count(" - You gave ") == 5
+
+
 def test_one_list_and_the_batch_agree_whatever_the_hash_seed(app, run, tmp_path):
     done = run("recommend", 42, "--json", *SAMPLE, PYTHONHASHSEED="1", PYTHONPROFILEIMPORTTIME="1")
     assert "torch_geometric" not in imported(done)

@@ -100,7 +100,7 @@ def test_outside_lists_read_alike_in_every_layout(planted, tmp_path):
     files = {
         "plain.csv": "user,item\nu0,0-1\nu0,0-0\nu1,1-0\n",
         "ranked.csv": "\ufeffRank, User ,Item\r\n10,u0,0-0\r\n\r\n2,u0,0-1\r\n1,u1,1-0\r\n",
-        "scored.csv": "user,item,score\nu0,0-0,0.2\nu0,0-1,0.9\nu1,1-0,1\n",
+        "scored.csv": "user;item;score\nu0;0-0;0.2\nu0;0-1;0.9\nu1;1-0;1\n",
         "ours.jsonl": '{"user": "u0", "items": [{"item": "0-1"}, "0-0"]}\n\n{"user": "u1", "items": ["1-0"]}',
     }
     for name, text in files.items():
@@ -114,6 +114,7 @@ def test_outside_lists_read_alike_in_every_layout(planted, tmp_path):
     [
         ("user,item\nu0,0-1\n\nu0,99\n", "line 4: there is no item '99'"),
         ("user,item\nu0,0-1\nu0,0-1\n", "line 3: .* already"),
+        ("user,item,score\nu0,0-1,1\nu0,0-2,NaN\n", "line 3, the score 'NaN'"),
         ("who,what\nu0,0-1\n", "header user,item"),
         ("user,item\n", "no list for any user"),
     ],

@@ -66,6 +66,8 @@ def test_with_no_graph_the_report_says_so(folders):
         lambda text: text.rstrip("\n"),
         lambda text: "\n" + text.replace("\n", "\n\n"),
         lambda text: text.replace("::", " :: "),
+        lambda text: text.replace(" ", "\xa0"),
+        lambda text: text.replace("Action|Fantasy", "ACTION|Fantasy."),
     ],
 )
 def test_files_as_people_save_them_give_the_same_graph(tmp_path, save):
@@ -80,6 +82,7 @@ def test_files_as_people_save_them_give_the_same_graph(tmp_path, save):
         ({"ratings": RATINGS + "\n3::7::great::978300001\n"}, r"line 6: the rating 'great'"),
         ({"ratings": RATINGS + "3::7::9::978300001\n"}, r"line 5: the rating '9'"),
         ({"ratings": RATINGS + "3::7::4::978300001000\n"}, r"line 5: the time .* seconds"),
+        ({"movies": MOVIES.replace("|", ";")}, r"line 1: the genres .* separated by"),
         ({"ratings": ""}, r"ratings.dat is empty"),
         ({"ratings": "1::55::4::978300001\n"}, r"belong together"),
         ({"movies": MOVIES + "7::Another (1990)::Drama\n"}, r"movies.dat, line 6: the id '7' is not unique"),

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import logging
 import sys
 from typing import Any
@@ -37,6 +38,8 @@ def main() -> None:
     # Collecting garbage while torch is imported, and again at exit, would cost a quarter of a short command's time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a title that the terminal lacks letters for is no reason to fail
     log.handlers = [logging.StreamHandler(sys.stderr)]
     log.setLevel(logging.INFO)
     logging.getLogger("neo4j").addHandler(logging.NullHandler())  # its failures reach the user as our errors

@@ -10,16 +10,19 @@ from unbubble.cli import options
 
 
 @click.command("load-kg")
-@click.argument("source", default="ml-1m")
+@click.argument("source", required=False)
 @click.option("--kg", metavar="PATH", help="The folder or zip of the DBpedia graph.")
 @click.option("--paper", is_flag=True, help="Preprocess as the paper does: drop unlinked and rarely rated films.")
 @click.option("--dataset", metavar="NAME", help="Load under this name, not the source's.")
-def load_kg(source: str, kg: str | None, paper: bool, dataset: str | None) -> None:
+def load_kg(source: str | None, kg: str | None, paper: bool, dataset: str | None) -> None:
     """Load a knowledge graph into Neo4j.
 
     SOURCE is ml-1m (the default, downloaded), sample (bundled), or a folder or zip in MovieLens-1M's layout.
     """
-    click.echo(options.open_app(dataset).load(source, kg, paper=paper))
+    chosen: str | Path = source or "ml-1m"
+    if source and Path(source, "ratings.dat").exists():  # the user's own folder may well be called ml-1m
+        chosen = Path(source)
+    click.echo(options.open_app(dataset).load(chosen, kg, paper=paper))
 
 
 @click.command()

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from unbubble.graph.schema import Frozen
 
+# The command line lists the same choices from `defaults.py`, which it can import without pydantic.
 Part = Literal["split", "model", "simple-baselines", "paper-baselines", "diversity", "ablations"]
 
 

@@ -46,8 +46,13 @@ FILMS = Schema(
 def listed_facts(items: "pd.Series[str]", cells: "pd.Series[str]", relation: str, prefix: str) -> pd.DataFrame:
     """Facts from cells such as `Comedy|Drama`. An entity's id is its name after `prefix`."""
     facts = pd.DataFrame({"item": items, "name": cells.str.split("|")}).explode("name").dropna()
-    facts["name"] = facts["name"].astype(str).str.strip()
+    names = facts["name"].astype(str).str.strip()
+    facts["name"] = names.groupby(names.str.casefold().str.rstrip(".").to_numpy()).transform(_usual_spelling)
     return facts.assign(relation=relation, entity=prefix + facts["name"])[facts["name"] != ""]
+
+
+def _usual_spelling(spellings: "pd.Series[str]") -> str:
+    return str(spellings.value_counts().idxmax())
 
 
 def release_year(titles: "pd.Series[str]") -> "pd.Series[str]":

@@ -20,7 +20,7 @@ def readable_title(title: str) -> str:
     def move_article(match: re.Match[str]) -> str:
         return match["article"] + " " * (not match["article"].endswith("'")) + match["title"]
 
-    return TRAILING_ARTICLE.sub(move_article, html.unescape(title))
+    return TRAILING_ARTICLE.sub(move_article, " ".join(html.unescape(title).split()))
 
 
 def read_films(bundle: Bundle, report: LoadReport) -> pd.DataFrame:
@@ -28,6 +28,7 @@ def read_films(bundle: Bundle, report: LoadReport) -> pd.DataFrame:
     table = bundle.table("movies.dat", ["id", "title", "genres"], "::", "latin-1")
     table.require_match("id", r"\d+", "a whole number; the file must be Latin-1 text with no header")
     table.require_match("title", r".+", "a title")
+    table.require_match("genres", r"[^;,\t]*", "a list separated by |")
     garbled = table.frame["title"].str.contains(UTF8_READ_AS_LATIN1)
     table.require("title", ~garbled, "Latin-1 text; save the file as Latin-1, as MovieLens does")
     repeated = table.frame.duplicated()
