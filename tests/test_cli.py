@@ -34,6 +34,7 @@ def test_files_to_an_explained_list_training_on_the_way(run, tmp_path):
     assert "Training" not in unknown.stderr
     done = run("recommend", 1)
     assert "Training" in done.stderr
+    assert done.stderr.splitlines()[-1].startswith("Saved the model")
     assert "You gave Beetlejuice 5 stars, and Tim Burton directed both." in done.stdout
 
     run("load-kg", write_movielens(tmp_path / "tiny", ratings="1::12::5::1\n"))

@@ -150,6 +150,15 @@ def test_a_person_beats_a_category_and_either_beats_a_genre_or_a_year(source_of)
     }
 
 
+def test_a_genre_is_cited_even_through_a_liked_item_of_no_probability():
+    facts = [("a", "HAS_GENRE", "Drama"), ("b", "HAS_GENRE", "War"), ("c", "HAS_GENRE", "Drama")]
+    graph = graph_of("x", "abc", [("1", "a", 5), ("1", "b", 5)], facts)
+    model = train(graph, TrainSettings(epochs=1))
+    model.network.hops.age[1:] = -500
+    (entry,) = Recommender(model, Snapshot(graph)).recommend("1").items
+    assert [node.id for node in entry.path.nodes] == ["1", "a", "Drama", "c"]
+
+
 @given(user=users, k=st.sampled_from([1, 10, 25]), diversity=st.sampled_from([0, 0.5, 1]))
 def test_cypher_and_the_snapshot_give_the_same_lists(app, model, sample, user, k, diversity):
     assert app.recommend(user, k, diversity) == Recommender(model, Snapshot(sample)).recommend(user, k, diversity)

@@ -17,6 +17,15 @@ from unbubble.errors import UnbubbleError
 from unbubble.progress import log
 
 
+def _spare_the_collector() -> None:
+    """Collecting garbage while torch is imported, and again at exit, would cost a quarter of a short command's time.
+
+    Training imports triton, which reports leaks unless that last collection runs.
+    """
+    gc.set_threshold(200_000)
+    atexit.register(lambda: None if "triton" in sys.modules else gc.freeze())
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -35,9 +44,7 @@ class _Commands(click.Group):
 @click.version_option(package_name="unbubble")
 def main() -> None:
     """Recommendations from a knowledge graph: diverse, and with a true reason for every item."""
-    # Collecting garbage while torch is imported, and again at exit, would cost a quarter of a short command's time.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    _spare_the_collector()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a title that the terminal lacks letters for is no reason to fail
     log.handlers = [logging.StreamHandler(sys.stderr)]

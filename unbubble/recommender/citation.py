@@ -104,6 +104,7 @@ class Citer:
         alike = np.minimum(catalogue.genres[liked], catalogue.genres[item]).sum(1)
         if not alike.any():
             return None
+        liked, alike = liked[alike > 0], alike[alike > 0]
         anchor = int(liked[(alike * [self._weight(anchor, 0) ** 0.2 for anchor in liked.tolist()]).argmax()])
         owner, genre = catalogue.genre_links
         shared = np.intersect1d(genre[owner == item], genre[owner == anchor])
