@@ -52,6 +52,13 @@ def test_the_cap_sees_through_items_with_several_genres():
     assert [genres[ranked(scores, genres, strength=s), 0].sum() for s in (0, 1, 2)] == [10, 7, 4]
 
 
+def test_the_widest_setting_does_not_turn_the_ranking_over():
+    """Relevance rises with popularity, and the discount takes back 60% of that."""
+    scores = np.arange(50, dtype=np.float32)
+    widest = rerank(scores, -0.6 * scores, np.ones((50, 1), np.float32), 10, 0, 2, ListSettings())
+    assert widest.tolist() == list(range(49, 39, -1))
+
+
 def test_the_floor_follows_the_users_own_entropy():
     genres, scores = np.eye(16).repeat(5, axis=0), -np.arange(80) / 4
     narrow, wide = (genre_entropy(genres[ranked(scores, genres, own_entropy=own)].sum(0)) for own in (1.0, 3.9))

@@ -11,6 +11,8 @@ from unbubble.recommender.settings import ListSettings
 PAGE = 10
 """A long list is built a page at a time: every page is diverse, and a longer list begins with the shorter one."""
 POOL, OUTSIDERS = 100, 8
+TAPER = 0.25
+"""Past the default, the floor and the shift grow with this power. A doubled shift would rank by obscurity."""
 MAX_SWAPS = 15
 FLOOR_PRICE = 2  # for each bit short: twice a whole list's relevance
 
@@ -22,7 +24,7 @@ def rerank(
 
     `strength` is 1 at the default diversity, and 0 gives the plain top k.
     """
-    remaining, pages = scores + strength * shift, []
+    remaining, pages = scores + min(strength, strength**TAPER) * shift, []
     k = min(k, int(np.isfinite(scores).sum()))
     for start in range(0, k, PAGE):
         size = min(PAGE, k - start)
@@ -47,7 +49,7 @@ class _Worth:
         self.size = size
         self.price = strength * settings.entropy_price
         floor = max(min(settings.lowest_entropy, 0.6 * math.log2(genres)), own_entropy - settings.entropy_slack)
-        self.floor = floor * strength**0.25 * math.log(size, PAGE)
+        self.floor = floor * strength**TAPER * math.log(size, PAGE)
         self.cap = max(1, size - round(size * strength * settings.other_genres))
 
     def __call__(self, mix: Floats, count: Floats) -> Floats:

@@ -49,7 +49,7 @@ def ziegler(scores: Floats, split: Split, k: int, strength: float) -> Ints:
 
 
 STRENGTHS: dict[str, tuple[Diversifier, Sequence[float]]] = {
-    "FairCo": (fairco, (0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1)),
+    "FairCo": (fairco, (0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.4, 1)),
     "Ziegler": (ziegler, (0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9)),
 }
 

@@ -17,7 +17,7 @@ from unbubble.graph.snapshot import Snapshot
 from unbubble.graph.source import Floats
 
 WIDTH, NEGATIVES, STEPS_AN_EPOCH, LEARNING_RATE = 48, 3, 50, 0.02
-EPOCHS, DECAYS = (1, 2, 4, 8, 14), (0.01, 0.1, 0.5)
+EPOCHS, DECAYS = (1, 2, 4, 8, 14), (0.1, 0.5, 1.5)
 
 
 class FactorisationMachine(nn.Module):

@@ -43,7 +43,7 @@ def entropy_clusters(split: Split, chosen: Settings | None) -> Iterator[tuple[Se
     active = np.flatnonzero(seen.sum(1))
     by_entropy = active[np.argsort(genre_entropy(seen[active] @ catalogue_of(split.early).genres), kind="stable")]
     for segments in grid(chosen, "segments", (2, 4, 8)):
-        sizes = grid(chosen, "neighbours", (20, 60, 200))
+        sizes = grid(chosen, "neighbours", (20, 60, 200, 600))
         scores = torch.zeros(len(sizes), *seen.shape)
         for users in np.array_split(by_entropy, min(int(segments), len(active))):
             histories = torch.tensor(seen[users].toarray())
