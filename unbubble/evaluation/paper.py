@@ -30,7 +30,8 @@ LISTING = ListSettings(
     budget=15,
     most_per_metapath=5,
     leaves_per_entity=1,
-    handicap=30,  # the paths' ends come first, and the ranking score fills the rest
+    handicap=30,  # the paths' ends come first, by their probability
+    encoder_weight=0.01,  # and the ranking score only fills the rest
     other_genres=0,
     popularity_discount=0,
 )
