@@ -57,5 +57,6 @@ def _read_movielens(name: str, bundle: Bundle, kg: Bundle | None, paper: bool, r
     else:
         report.notes.append("With no --kg, the graph holds only genres, years and co-viewing.")
     graph = KnowledgeGraph.from_ids(name, FILMS, films, ratings, pd.concat([catalogue_facts(films), *facts]))
-    groups = graph.users["id"].map(movielens.read_genders(bundle)).fillna("")
+    genders = movielens.read_genders(bundle)
+    groups = [genders.get(user, "") for user in graph.users["id"]]
     return replace(graph, users=table("users", graph.users.assign(group=groups)))
