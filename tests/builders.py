@@ -3,9 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from unbubble.graph.knowledge import KnowledgeGraph
+from unbubble.gnn.train import Trainer
+from unbubble.graph.knowledge import KnowledgeGraph, table
+from unbubble.graph.records import Records
 from unbubble.ingest.films import FILMS
 
+train = Trainer("cpu")
 RESOURCE = "http://dbpedia.org/resource/"
 
 MOVIES = """\
@@ -62,13 +65,12 @@ def write_dbpedia(folder):
 def graph_of(name, items, events, facts=()):
     """items: ids. events: (user, item, rating), in order of time. facts: (item, relation, entity)."""
     facts = pd.DataFrame(list(facts), columns=["item", "relation", "entity"])
-    return KnowledgeGraph.from_ids(
-        name,
+    return Records(
         FILMS,
         pd.DataFrame({"id": list(items), "name": [f"Film {item}" for item in items]}),
         pd.DataFrame(list(events), columns=["user", "item", "rating"]).assign(time=lambda frame: frame.index * 10**9),
         facts.assign(name=facts["entity"]),
-    )
+    ).graph(name)
 
 
 def planted_graph(name="planted", directors=8, films=8, users=240):
@@ -90,7 +92,42 @@ def with_user(graph, user, ratings):
         "users": pd.concat([graph.users, pd.DataFrame({"id": [user], "group": ""})], ignore_index=True),
         "events": pd.concat([graph.events, events.assign(time=events.index * 10**9)], ignore_index=True),
     }
-    return KnowledgeGraph(graph.name, graph.schema, **graph.tables | tables)
+    return KnowledgeGraph(graph.name, graph.schema, **graph.tables | {n: table(n, t) for n, t in tables.items()})
+
+
+def shop(users=120):
+    """Events and a catalogue, as DataFrames. Each customer buys five products of one brand, and one of them twice."""
+    random, day = np.random.default_rng(0), pd.Timestamp("2020-01-13")
+    kinds, brands = (
+        ["Mug", "Lamp", "Rug", "Vase", "Clock", "Chair", "Shelf", "Bowl"],
+        ["Acme", "Birch", "Cobalt", "Dune"],
+    )
+    items = pd.DataFrame(
+        [
+            (f"{b}{k:02}", f"{brand} {kind}", kind, brand, 3.5 + k)
+            for b, brand in enumerate(brands)
+            for k, kind in enumerate(kinds)
+        ],
+        columns=["sku", "name", "category", "brand", "price"],
+    )
+    bought = [(user, kinds) for user in range(users) for kinds in [random.permutation(8)[:5]]]
+    events = [
+        (f"c{user}", f"{user % 4}{k:02}", day + pd.Timedelta(days=n), 1)
+        for user, ks in bought
+        for n, k in enumerate([ks[0], *ks])
+    ]
+    return pd.DataFrame(events, columns=["customer_id", "sku", "order_date", "quantity"]), items
+
+
+def named_events(graph):
+    return [
+        tuple(row)
+        for row in graph.named(graph.events)[["user", "item", "rating", "time"]].fillna({"rating": -9}).values
+    ]
+
+
+def ids_of(listed):
+    return [entry.item for entry in listed.items]
 
 
 def named_facts(graph):
@@ -100,5 +137,5 @@ def named_facts(graph):
 
 def assert_same_graph(actual, expected):
     assert (actual.name, actual.schema) == (expected.name, expected.schema)
-    for name, table in expected.tables.items():
-        pd.testing.assert_frame_equal(actual.tables[name], table, check_exact=True, obj=name)
+    for name, frame in expected.tables.items():
+        pd.testing.assert_frame_equal(actual.tables[name], frame, check_exact=True, obj=name)

@@ -107,7 +107,7 @@ def test_a_wrong_path_is_named(folders, tmp_path, monkeypatch):
     for source, message in [
         (tmp_path / "no", "does not exist"),
         (half, "half.zip is neither"),
-        (folders[1], "no movies.dat"),
+        (folders[1] / "kg", "no ratings.dat"),
     ]:
         with pytest.raises(InputError, match=message):
             read_source(source)

@@ -2,8 +2,14 @@
 
 DEFAULT_K = 10
 MAX_K = 1000
+MAX_LIKED, MAX_GENRES_NAMED, MAX_ITEMS_NAMED = 500, 200, 1_000_000
+FEEDBACK = ("like", "dislike", "hide")
 DEFAULT_DIVERSITY = 0.5
+MAX_ID = 500
+TABLE_SUFFIXES = (".jsonl", ".csv", ".parquet")
+VECTORS = ("joined", "multifactor", "skipgram", "text")
+DEFAULT_VECTORS = "joined"
 VIEWS = ("paths", "history", "genres", "people")
 SPLITS = ("user", "date", "kgglm")
 PRESETS = ("default", "paper")
-PARTS = ("split", "model", "simple-baselines", "paper-baselines", "diversity", "ablations")
+PARTS = ("split", "model", "simple-baselines", "paper-baselines", "diversity", "ablations", "explore")

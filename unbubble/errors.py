@@ -10,7 +10,16 @@ class InputError(UnbubbleError):
 
 
 class NotFoundError(UnbubbleError):
-    """No such dataset, user or model."""
+    """No such dataset, user, item or model."""
+
+
+class AmbiguousError(InputError):
+    """A title fits several items."""
+
+    def __init__(self, message: str, choices: dict[str, str]) -> None:
+        super().__init__(message)
+        self.choices = choices
+        """Their titles, by id."""
 
 
 class DownloadError(UnbubbleError):
@@ -21,14 +30,18 @@ class DatabaseError(UnbubbleError):
     """Neo4j can't be started or reached, or refused a request."""
 
 
+class UnreachableError(DatabaseError):
+    """Neo4j is down, or does not answer."""
+
+
 class GraphReplacedError(DatabaseError):
-    """A load switched the dataset to a new copy in the middle of a read."""
+    """A load, an append or an erasure changed the dataset in the middle of a request."""
 
 
 class FormatError(UnbubbleError):
     """A stored graph, export or model is damaged, or was written by a later version."""
 
 
-def check_format(what: str, found: object, supported: int) -> None:
-    if found != supported:
-        raise FormatError(f"{what} has format {found}, and this unbubble reads format {supported}. Upgrade unbubble.")
+def check_format(what: str, found: object, latest: int) -> None:
+    if found not in range(1, latest + 1):
+        raise FormatError(f"{what} has format {found}, and this unbubble reads up to {latest}. Upgrade unbubble.")

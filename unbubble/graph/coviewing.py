@@ -8,41 +8,65 @@ MIN_SHARED_VIEWERS = 5  # also keeps any one person's history from showing throu
 MAX_LAG, HALF_LIFE = 20, 8  # in events
 BACKWARD_WEIGHT = 0.5
 SHRINKAGE = 50
-BLOCK_CELLS = 2_000_000
+BLOCK_CELLS, EVENTS_AT_ONCE = 2_000_000, 20_000
 
 
-def also_watched(events: pd.DataFrame, items: int) -> pd.DataFrame:
+def also_watched(events: pd.DataFrame, items: int, timed: bool = True) -> pd.DataFrame:
     """Each item's strongest neighbours: those that the same people chose at nearly the same point in their history.
 
     `events` are sorted by user and time. Strength is the lag-weighted count of such pairs, normalised like a cosine.
+    With no times, every pair of a user's items counts once.
     """
     from scipy import sparse  # slow to import, and serving never needs it
 
     user, item = events["user"].to_numpy(), events["item"].to_numpy(np.int32)
-    follows = sparse.csr_array((items, items), dtype=np.float32)
-    for lag in range(1, MAX_LAG + 1):
-        pair = (user[lag:] == user[:-lag]) & (item[lag:] != item[:-lag])
-        weight = np.full(pair.sum(), 0.5 ** (lag / HALF_LIFE), np.float32)
-        follows += sparse.csr_array((weight, (item[:-lag][pair], item[lag:][pair])), shape=follows.shape)
-    near = (follows + BACKWARD_WEIGHT * follows.T).tocsr()
-    norm = np.sqrt(near.sum(axis=1) + SHRINKAGE)
-
     watched = sparse.csr_array((np.ones(len(item), np.float32), (user, item)), shape=(user.max(initial=0) + 1, items))
     watched.data[:] = 1
-    viewers_of = watched.T.tocsr()
+    viewers_of, near = watched.T.tocsr(), _Nearness(user, item, items) if timed else None
+    norm = np.sqrt((near.totals if near else viewers_of.sum(axis=1)) + SHRINKAGE).astype(np.float32)
 
     blocks, size, keep = [], max(1, BLOCK_CELLS // items), min(NEIGHBOURS, items)
     for first in range(0, items, size):
-        block = slice(first, first + size)
+        block = slice(first, min(items, first + size))
         viewers = (viewers_of[block] @ watched).toarray()
-        strength = near[block].toarray() * (viewers >= MIN_SHARED_VIEWERS) / (norm[block, None] * norm)
-        best = np.sort(np.argpartition(-strength, keep - 1, axis=1)[:, :keep], axis=1)
-        row, column = np.arange(len(best)).repeat(keep), best.ravel()
-        edges = {
-            "item": first + row,
-            "neighbour": column,
-            "strength": strength[row, column],
-            "viewers": viewers[row, column],
-        }
-        blocks.append(pd.DataFrame(edges)[strength[row, column] > 0])
-    return pd.concat(blocks)
+        np.fill_diagonal(viewers[:, first:], 0)
+        strength = (near.rows(block) if near else viewers) * (viewers >= MIN_SHARED_VIEWERS) / norm
+        cut = np.partition(strength, -keep, axis=1)[:, -keep, None].clip(min=1e-30)
+        row, column = np.nonzero(strength >= cut)
+        edges = {"item": first + row, "neighbour": column, "strength": strength[row, column] / norm[first + row]}
+        blocks.append(pd.DataFrame(edges).assign(viewers=viewers[row, column]))
+    strongest = pd.concat(blocks, ignore_index=True).sort_values("strength", ascending=False, kind="stable")
+    return strongest.groupby("item").head(keep).sort_index()
+
+
+class _Nearness:
+    """The lag-weighted count of each pair of items, a block of rows at a time."""
+
+    def __init__(self, user: np.ndarray, item: np.ndarray, items: int) -> None:
+        lags = np.arange(-MAX_LAG, MAX_LAG + 1)
+        self._weight = 0.5 ** (np.abs(lags) / HALF_LIFE) * np.where(lags < 0, BACKWARD_WEIGHT, 1)
+        # Histories are laid end to end, with a lag's worth of an item that does not exist between them.
+        place = np.arange(len(item)) + MAX_LAG * np.cumsum(np.diff(user, prepend=-1) != 0)
+        spaced = np.full(place.max(initial=MAX_LAG) + MAX_LAG + 1, items, np.int32)
+        spaced[place] = item
+        self._windows, order = (
+            np.lib.stride_tricks.sliding_window_view(spaced, len(lags)),
+            np.argsort(item, kind="stable"),
+        )
+        self._item, self._window, self._items = item[order], place[order] - MAX_LAG, items
+        total, centre = np.zeros(len(self._windows), np.float32), self._windows[:, MAX_LAG]
+        for other, weight in zip(self._windows.T, self._weight.astype(np.float32), strict=True):
+            total += weight * ((other != centre) & (other != items))
+        self.totals = np.bincount(centre, total, items + 1)[:items]
+
+    def rows(self, block: slice) -> np.ndarray:
+        (start, stop), width = (
+            np.searchsorted(self._item, np.array([block.start, block.stop], np.int32)),
+            self._items + 1,
+        )
+        counts = np.zeros((block.stop - block.start) * width, np.float32)
+        for first in range(start, stop, EVENTS_AT_ONCE):
+            some = slice(first, min(stop, first + EVENTS_AT_ONCE))
+            cells = self._windows[self._window[some]] + ((self._item[some] - block.start) * width)[:, None]
+            np.add.at(counts, cells.ravel(), np.tile(self._weight.astype(np.float32), len(cells)))
+        return counts.reshape(-1, width)[:, :-1]

@@ -10,7 +10,7 @@ from unbubble.errors import FormatError, InputError, check_format
 from unbubble.graph.knowledge import COLUMNS, KnowledgeGraph, table
 from unbubble.graph.schema import Schema
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "graph.json"
 
 
@@ -33,7 +33,8 @@ def load_graph(folder: Path) -> KnowledgeGraph:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         check_format(f"The export in {folder}", manifest["format"], FORMAT)
-        tables = {name: table(name, pd.read_parquet(folder / f"{name}.parquet")) for name in COLUMNS}
+        names = [name for name in COLUMNS if name != "feedback" or manifest["format"] > 1]
+        tables = {name: table(name, pd.read_parquet(folder / f"{name}.parquet")) for name in names}
         return KnowledgeGraph(manifest["name"], Schema.model_validate(manifest["schema"]), **tables)
     except (OSError, ValueError, KeyError) as error:
         raise FormatError(f"{folder} is not a whole export ({error}). Write one with `unbubble export`.") from error

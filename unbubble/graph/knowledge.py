@@ -1,6 +1,6 @@
 """The one graph type: readers produce it, Neo4j stores it, and training reads it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Self
 
@@ -9,22 +9,26 @@ import pandas as pd
 
 from unbubble.errors import InputError
 from unbubble.graph.coviewing import also_watched
-from unbubble.graph.schema import Schema
+from unbubble.graph.schema import IN_CLUSTER, Schema
 
 COLUMNS = {
     "users": {"id": "str", "group": "str"},
-    "items": {"id": "str", "name": "str"},
+    "items": {"id": "str", "name": "str", "text": "str", "appended": "bool"},
     "entities": {"id": "str", "name": "str"},
-    "events": {"user": "int64", "item": "int64", "rating": "float64", "time": "int64"},
+    "events": {"user": "int64", "item": "int64", "rating": "float64", "time": "int64", "appended": "bool"},
     "facts": {"item": "int64", "relation": "int64", "entity": "int64"},
     "coviews": {"item": "int64", "neighbour": "int64", "strength": "float64", "viewers": "int64"},
+    "feedback": {"user": "str", "item": "str", "kind": "str", "time": "int64"},
 }
+DEFAULTS: dict[str, str | bool] = {"group": "", "text": "", "appended": False}
+RECENT = 0.99
 
 
-def table(name: str, columns: object) -> pd.DataFrame:
+def table(name: str, columns: object = None) -> pd.DataFrame:
     """One of the graph's tables, with its standard columns and types."""
     frame = pd.DataFrame(columns, columns=list(COLUMNS[name]))  # type: ignore[call-overload]
-    return frame.astype(COLUMNS[name]).reset_index(drop=True)
+    lacking = {c: frame[c].astype(object).fillna(DEFAULTS[c]) for c in frame if c in DEFAULTS and frame[c].hasnans}
+    return frame.assign(**lacking).astype(COLUMNS[name]).reset_index(drop=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,53 +38,58 @@ class KnowledgeGraph:
     `events` are sorted by user and then time, in nanoseconds since 1970; ties keep the order of the source.
     `facts` link an item to an entity, `relation` being a position in `schema.relations`.
     `coviews` are derived from `events`. A user's `group` is empty if unknown; only evaluation reads it.
+    `appended` marks what the files of the last full load did not hold.
+    `feedback` uses ids, not rows, as it outlasts every load. Lists heed it, and training does not.
     """
 
     name: str
     schema: Schema
-    users: pd.DataFrame
-    items: pd.DataFrame
-    entities: pd.DataFrame
-    events: pd.DataFrame
-    facts: pd.DataFrame
-    coviews: pd.DataFrame
+    users: pd.DataFrame = field(default_factory=lambda: table("users"))
+    items: pd.DataFrame = field(default_factory=lambda: table("items"))
+    entities: pd.DataFrame = field(default_factory=lambda: table("entities"))
+    events: pd.DataFrame = field(default_factory=lambda: table("events"))
+    facts: pd.DataFrame = field(default_factory=lambda: table("facts"))
+    coviews: pd.DataFrame = field(default_factory=lambda: table("coviews"))
+    feedback: pd.DataFrame = field(default_factory=lambda: table("feedback"))
 
-    @classmethod
-    def from_ids(
-        cls, name: str, schema: Schema, items: pd.DataFrame, events: pd.DataFrame, facts: pd.DataFrame
-    ) -> Self:
-        """Build from tables that use the source's own ids.
+    def with_events(self, events: pd.DataFrame, keep_clusters: bool = False) -> Self:
+        """The graph as it would be had only these events happened: what comes from events is derived afresh.
 
-        items: id, name. events: user, item, rating, time. facts: item, relation, entity, name.
+        With `keep_clusters`, items stay in their learnt clusters and only those with none are placed.
         """
-        item_rows = pd.Index(items["id"])
-        user, user_ids = pd.factorize(events["user"])
-        events = events.assign(user=user, item=item_rows.get_indexer(pd.Index(events["item"])))
-        events = table("events", events.iloc[np.lexsort((events["time"], user))])
+        graph = replace(self, events=table("events", events))
+        coviews = also_watched(graph.choices, len(self.items), self.schema.timed)
+        graph = replace(graph, coviews=table("coviews", coviews))
+        if IN_CLUSTER not in self.schema.link_types:
+            return graph
+        from unbubble.graph.clusters import clustered  # scikit-learn is slow to import
 
-        used = set(facts["relation"])
-        schema = schema.model_copy(update={"relations": tuple(r for r in schema.relations if r.name in used)})
-        entities = facts.drop_duplicates("entity").rename(columns={"entity": "id"})
-        rows = {
-            "item": item_rows.get_indexer(pd.Index(facts["item"])),
-            "relation": pd.Index(schema.link_types).get_indexer(pd.Index(facts["relation"])),
-            "entity": pd.Index(entities["id"]).get_indexer(pd.Index(facts["entity"])),
-        }
-        return cls(
-            name,
-            schema,
-            users=table("users", {"id": user_ids, "group": ""}),
-            items=table("items", items),
-            entities=table("entities", entities),
-            events=events,
-            facts=table("facts", pd.DataFrame(rows).drop_duplicates().sort_values(list(rows))),
-            coviews=table("coviews", also_watched(events, len(items))),
-        )
+        code = self.schema.link_types.index(IN_CLUSTER)
+        entities, facts = clustered(graph.items, graph.choices, self.entities, self.facts, code, keep_clusters)
+        return replace(graph, entities=table("entities", entities), facts=table("facts", facts))
 
-    def with_events(self, events: pd.DataFrame) -> Self:
-        """The graph as it would be had only these of its events happened. Co-viewing is derived afresh."""
-        return replace(
-            self, events=table("events", events), coviews=table("coviews", also_watched(events, len(self.items)))
+    def without_users(self, gone: "pd.Series[bool]") -> Self:
+        """`gone` has a value for each user."""
+        kept = ~gone.to_numpy()
+        events = self.events[kept[self.events["user"]]]
+        graph = replace(self, users=table("users", self.users[kept]))
+        return graph.with_events(events.assign(user=(kept.cumsum() - 1)[events["user"]]), keep_clusters=True)
+
+    @property
+    def choices(self) -> pd.DataFrame:
+        """The events, less the noes of a yes-or-no rating."""
+        refused = self.schema.refused(self.events["rating"].to_numpy())
+        return self.events[~refused].reset_index(drop=True) if refused.any() else self.events
+
+    @property
+    def rated(self) -> bool:
+        return bool(self.events["rating"].count())
+
+    def named(self, events: pd.DataFrame) -> pd.DataFrame:
+        """Some of its events, with ids in place of rows."""
+        return events.assign(
+            user=self.users["id"].array.take(events["user"].to_numpy()),
+            item=self.items["id"].array.take(events["item"].to_numpy()),
         )
 
     @property
@@ -90,11 +99,12 @@ class KnowledgeGraph:
     @property
     def views(self) -> np.ndarray:
         """Events on each item."""
-        return np.bincount(self.events["item"], minlength=len(self.items))
+        return np.bincount(self.choices["item"], minlength=len(self.items))
 
     @property
     def latest(self) -> int:
-        return int(self.events["time"].to_numpy().max(initial=0))
+        """When all but the last 1% of the events had happened, so that a few new ones do not make an archive live."""
+        return int(np.quantile(self.events["time"], RECENT, method="higher")) if len(self.events) else 0
 
     @property
     def reach(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What a dataset's relations and ratings mean, and the words to say them in."""
 
+import re
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -8,9 +9,10 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from unbubble.errors import InputError
 
-WATCHED = "WATCHED"
-ALSO_WATCHED = "ALSO_WATCHED"
 HAS_GENRE = "HAS_GENRE"
+IN_CLUSTER = "IN_CLUSTER"
+LIKED = "LIKED"
+"""The first step of a path that starts from feedback, or from a guest's favourite."""
 
 LEVELS = 5
 LOWEST_LIKED_LEVEL = 3
@@ -50,12 +52,34 @@ class Relation(Frozen):
     appeal: float = 1
     """How much better a reason it makes than co-viewing does."""
 
+    @property
+    def learnt(self) -> bool:
+        """Derived from the events, not read from a file."""
+        return self.name == IN_CLUSTER
+
 
 class Schema(Frozen):
     relations: tuple[Relation, ...]
     noun: str = "item"
     verb: str = "chose"
     rating_scale: tuple[float, float] = (1, 5)
+    binary: bool = False
+    """Whether a rating only says yes or no. A no only keeps the item out of that user's lists."""
+    timed: bool = True
+    """Without times, the order of a user's events means nothing."""
+    genre_name: str = "genre"
+    """What the relation of kind `genre` is called in this data."""
+
+    @property
+    def chose(self) -> str:
+        """The type of an event's edge: WATCHED for films, BOUGHT in a shop."""
+        name = re.sub(r"[^A-Z]+", "_", self.verb.upper()).strip("_")
+        return name if name not in ("", LIKED) else "CHOSE"
+
+    @property
+    def also(self) -> str:
+        """The type of a co-viewing edge."""
+        return f"ALSO_{self.chose}"
 
     def names(self, *kinds: Kind) -> list[str]:
         return [relation.name for relation in self.relations if relation.kind in kinds]
@@ -66,7 +90,10 @@ class Schema(Frozen):
     @property
     def link_types(self) -> list[str]:
         """Every type of edge that leaves an item. A position in this list is that relation's code."""
-        return [*(relation.name for relation in self.relations), ALSO_WATCHED]
+        return [*(relation.name for relation in self.relations), self.also]
+
+    def refused(self, ratings: NDArray[np.float64]) -> NDArray[np.bool_]:
+        return (ratings <= 0) & self.binary
 
     def levels(self, ratings: NDArray[np.float64]) -> NDArray[np.int64]:
         """Ratings mapped to 1..5, whatever the dataset's scale."""

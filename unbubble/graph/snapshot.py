@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from unbubble.graph.knowledge import KnowledgeGraph
-from unbubble.graph.schema import ALSO_WATCHED
 from unbubble.graph.source import Catalogue, Edges, History, Ints, ranges
 
 
@@ -15,14 +14,24 @@ class Snapshot:
         self._codes = {name: code for code, name in enumerate(graph.schema.link_types)}
         self._edges = _edges_of(graph)
         self._first_edge = np.searchsorted(self._edges.head, np.arange(len(self.catalogue.ids) + 1))
-        self._events = History(*(graph.events[column].to_numpy() for column in History._fields))
+        events = graph.events
+        self._events = History(events["item"].to_numpy(), events["rating"].to_numpy(), events["time"].to_numpy())
         bounds = np.searchsorted(graph.events["user"], np.arange(len(graph.users) + 1))
         self._spans = {user: slice(bounds[row], bounds[row + 1]) for row, user in enumerate(graph.users["id"])}
+        self._feedback: dict[str, list[tuple[int, str, str]]] = {}
+        for user, item, kind, time in graph.feedback.itertuples(index=False):
+            self._feedback.setdefault(user, []).append((time, item, kind))
+
+    @property
+    def users(self) -> list[str]:
+        """Those with events, and then those who have only given feedback."""
+        return list(self._spans | self._feedback)
 
     def history(self, user: str) -> History:
-        if user not in self._spans:
+        if user not in self._spans and user not in self._feedback:
             raise self.catalogue.unknown_user(user)
-        return History._make(column[self._spans[user]] for column in self._events)
+        events = self._events.take(self._spans.get(user, slice(0)))
+        return events._replace(feedback=self.catalogue.feedback(self._feedback.get(user, ())))
 
     def expand(self, nodes: Ints, relations: Sequence[str]) -> Edges:
         wanted = np.zeros(len(self._codes), bool)
@@ -49,7 +58,7 @@ def catalogue_of(graph: KnowledgeGraph) -> Catalogue:
 def _edges_of(graph: KnowledgeGraph) -> Edges:
     facts, coviews = graph.facts, graph.coviews
     entity = facts["entity"] + len(graph.items)
-    coview_code = np.full(len(coviews), graph.schema.link_types.index(ALSO_WATCHED))
+    coview_code = np.full(len(coviews), len(graph.schema.relations))
     nothing = np.zeros(2 * len(facts), np.int64)
     return Edges(
         head=np.concatenate([facts["item"], entity, coviews["item"]]),

@@ -1,7 +1,7 @@
 """What the recommender may ask of a graph. Neo4j answers by default; an exported snapshot can too."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol, Self
@@ -16,8 +16,17 @@ Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
 
 ARCHIVE_AGE = 365 * 86_400 * 10**9
+BREAK = 12 * 3600 * 10**9
+"""A pause of this many nanoseconds ends a sitting."""
 HUB = 100
 """An entity on more items than this explains little, so paths are not grown through it."""
+
+
+class Feedback(NamedTuple):
+    item: int
+    kind: str
+    """like, dislike or hide"""
+    time: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +44,7 @@ class Catalogue:
     genre_links: tuple[Ints, Ints]
     """Item and entity rows of the genre facts."""
     latest: int
-    """The time of the latest event."""
+    """When all but the last few events had happened."""
 
     @property
     def items(self) -> int:
@@ -51,6 +60,23 @@ class Catalogue:
         return member / member.sum(1, keepdims=True).clip(min=1)
 
     @cached_property
+    def genre_names(self) -> list[str]:
+        """Those of the columns of `genres`."""
+        return [self.names[self.items + entity] for entity in np.unique(self.genre_links[1]).tolist()]
+
+    def genres_of(self, item: int) -> tuple[str, ...]:
+        return tuple(self.genre_names[column] for column in self.genres[item].nonzero()[0].tolist())
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        """Each item's, by id."""
+        return {item: row for row, item in enumerate(self.ids[: self.items])}
+
+    def feedback(self, stored: Iterable[tuple[int, str, str]]) -> tuple[Feedback, ...]:
+        """From (time, item id, kind). Feedback on an item that has left the catalogue waits for its return."""
+        return tuple(Feedback(self.rows[item], kind, at) for at, item, kind in sorted(stored) if item in self.rows)
+
+    @cached_property
     def passable(self) -> NDArray[np.bool_]:
         """The nodes that a path may be grown to."""
         return np.concatenate([np.ones(self.items, bool), (self.reach > 1) & (self.reach <= HUB)])
@@ -61,15 +87,33 @@ class Catalogue:
         return now if now - self.latest < ARCHIVE_AGE else None
 
     def unknown_user(self, user: str) -> NotFoundError:
-        return NotFoundError(f"There is no user {user!r} in the dataset {self.dataset!r}. Use an id from its events.")
+        return NotFoundError(
+            f"There is no user {user!r} in the dataset {self.dataset!r}. Use an id from its events, "
+            "or serve a newcomer from their favourites: recommend --liked TITLE --liked TITLE."
+        )
 
 
 class History(NamedTuple):
-    """One user's events, oldest first."""
+    """One user's events and feedback, each oldest first."""
 
     item: Ints
     rating: NDArray[np.float64]
     time: Ints
+    feedback: tuple[Feedback, ...] = ()
+
+    def take(self, which: Ints | NDArray[np.bool_] | slice) -> Self:
+        return self._replace(item=self.item[which], rating=self.rating[which], time=self.time[which])
+
+    def extended(self, item: Ints, time: Ints) -> Self:
+        """With more events at its end, unrated."""
+        rating = np.append(self.rating, np.full(len(item), np.nan))
+        return self._replace(item=np.append(self.item, item), rating=rating, time=np.append(self.time, time))
+
+    def without(self, item: int) -> Self:
+        return self.take(self.item != item)._replace(feedback=tuple(f for f in self.feedback if f.item != item))
+
+
+NO_HISTORY = History(np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64))
 
 
 class Edges(NamedTuple):
@@ -90,6 +134,9 @@ class Edges(NamedTuple):
     def sorted(self) -> Self:
         """In the one order that every source answers in, so that sums and ties come out alike."""
         return self.take(np.lexsort((self.tail, self.relation, self.head)))
+
+
+NO_EDGES = Edges._make(np.empty(0, kind) for kind in (np.int64, np.int64, np.int64, np.float32, np.int64))
 
 
 class GraphSource(Protocol):

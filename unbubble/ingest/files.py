@@ -1,9 +1,12 @@
-"""Finds a layout's files in a zip or a folder, and reads them as tables of text."""
+"""Reads files, alone or found in a zip or a folder, and the headerless tables of MovieLens-1M and its graph."""
 
+import gzip
+import re
 import zipfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -16,13 +19,36 @@ MAX_FILE_BYTES = 1 << 30
 MAX_DEPTH = 3
 
 
+def is_bundle(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() == ".zip" or not path.exists()
+
+
+def read_file(path: Path) -> bytes:
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".json", ".jsonl"):
+        raise InputError(f"{path} can't be read as it is. Save it as CSV, TSV or Parquet.")
+    with path.open("rb") as file:
+        return _content(str(path), file, path.stat().st_size)
+
+
+def _content(name: str, file: IO[bytes], size: int) -> bytes:
+    content = b""
+    if size <= MAX_FILE_BYTES:
+        try:
+            content = gzip.open(file).read(MAX_FILE_BYTES + 1) if name.lower().endswith(".gz") else file.read()  # noqa: SIM115
+        except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise InputError(f"{name} is damaged ({error}). Copy or download it again.") from error
+    if max(size, len(content)) > MAX_FILE_BYTES:
+        raise InputError(f"{name} is over the limit of {MAX_FILE_BYTES >> 30} GB a file. Split it, and use --append.")
+    return content
+
+
 class Bundle:
     """A zip or a folder, whose files are found by name however they are nested."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, depth: int = MAX_DEPTH) -> None:
         self.path = path
         if path.is_dir():
-            found = (file for depth in range(MAX_DEPTH) for file in path.glob("*/" * depth + "*") if file.is_file())
+            found = (file for level in range(depth) for file in path.glob("*/" * level + "*") if file.is_file())
             self._sizes = {file.relative_to(path).as_posix(): file.stat().st_size for file in found}
         elif zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
@@ -35,7 +61,13 @@ class Bundle:
             raise InputError(f"{path} does not exist.")
 
     def find(self, name: str) -> list[str]:
-        return sorted(member for member in self._sizes if PurePosixPath(member).name.lower() == name)
+        return self.matching(re.escape(name))
+
+    def matching(self, pattern: str) -> list[str]:
+        """Hidden files, such as the twins that macOS adds to a zip, never match."""
+        return sorted(
+            name for name in self._sizes if re.fullmatch(rf"(?!\.)(?:{pattern})", PurePosixPath(name).name.lower())
+        )
 
     def read(self, name: str) -> bytes:
         matches = self.find(name)
@@ -43,15 +75,18 @@ class Bundle:
             raise InputError(f"{self.path} has no {name}. Name the folder or zip that holds it.")
         if len(matches) > 1:
             raise InputError(f"{self.path} holds both {matches[0]} and {matches[1]}. Name a folder with only one.")
-        if self._sizes[matches[0]] > MAX_FILE_BYTES:
-            raise InputError(f"{name} in {self.path} is over the limit of {MAX_FILE_BYTES >> 30} GB a file.")
+        return self.member(matches[0])
+
+    def member(self, name: str) -> bytes:
         if self.path.is_dir():
-            return (self.path / matches[0]).read_bytes()
+            return read_file(self.path / name)
         try:
-            with zipfile.ZipFile(self.path) as archive:
-                return archive.read(matches[0])
-        except (zipfile.BadZipFile, zlib.error) as error:
-            raise InputError(f"{self.path} is damaged ({error}). Download it again.") from error
+            with zipfile.ZipFile(self.path) as archive, archive.open(name) as file:
+                return _content(f"{self.path}/{name}", file, self._sizes[name])
+        except (zipfile.BadZipFile, RuntimeError) as error:
+            raise InputError(
+                f"{self.path} can't be unpacked ({error}). Unpack it yourself, or fetch it again."
+            ) from error
 
     def table(self, name: str, columns: Sequence[str], separator: str, encoding: str) -> "Table":
         try:

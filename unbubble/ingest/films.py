@@ -5,7 +5,7 @@ import pandas as pd
 from unbubble.graph.schema import HAS_GENRE, Relation, Schema
 
 
-def _role(name: str, verb: str, appeal: float) -> Relation:
+def role(name: str, verb: str, appeal: float) -> Relation:
     return Relation(name=name, kind="person", verb=verb, both=f"{{}} {verb} both", appeal=appeal)
 
 
@@ -13,14 +13,14 @@ FILMS = Schema(
     noun="film",
     verb="watched",
     relations=(
-        _role("DIRECTED_BY", "directed", 200),
-        _role("STARRING", "appears in", 100),
-        _role("WRITTEN_BY", "has a writing credit on", 80),
-        _role("STORY_BY", "has a story credit on", 40),
-        _role("PRODUCED_BY", "produced", 30),
-        _role("MUSIC_BY", "wrote music for", 30),
-        _role("FILMED_BY", "was cinematographer on", 15),
-        _role("EDITED_BY", "edited", 10),
+        role("DIRECTED_BY", "directed", 200),
+        role("STARRING", "appears in", 100),
+        role("WRITTEN_BY", "has a writing credit on", 80),
+        role("STORY_BY", "has a story credit on", 40),
+        role("PRODUCED_BY", "produced", 30),
+        role("MUSIC_BY", "wrote music for", 30),
+        role("FILMED_BY", "was cinematographer on", 15),
+        role("EDITED_BY", "edited", 10),
         Relation(name="BASED_ON", kind="topic", both="{} is a source of both", verb="is a source of", appeal=8),
         Relation(name="HAS_THEME", kind="topic", both="both are {}", appeal=4),
         Relation(name="IN_CATEGORY", kind="topic", both="both are in Wikipedia's category “{}”", appeal=3),
@@ -44,15 +44,22 @@ FILMS = Schema(
 
 
 def listed_facts(items: "pd.Series[str]", cells: "pd.Series[str]", relation: str, prefix: str) -> pd.DataFrame:
-    """Facts from cells such as `Comedy|Drama`. An entity's id is its name after `prefix`."""
-    facts = pd.DataFrame({"item": items, "name": cells.str.split("|")}).explode("name").dropna()
-    names = facts["name"].astype(str).str.strip()
-    facts["name"] = names.groupby(names.str.casefold().str.rstrip(".").to_numpy()).transform(_usual_spelling)
-    return facts.assign(relation=relation, entity=prefix + facts["name"])[facts["name"] != ""]
+    """Facts from cells such as `Comedy|Drama`."""
+    values = cells.str.split("|").explode().dropna().astype("str").str.strip()
+    return value_facts(items[values.index], values, relation, prefix)
 
 
-def _usual_spelling(spellings: "pd.Series[str]") -> str:
-    return str(spellings.value_counts().idxmax())
+def value_facts(items: "pd.Series[str]", values: "pd.Series[str]", relation: str, prefix: str) -> pd.DataFrame:
+    """An entity's id is its name after `prefix`. Values that differ only in letter case take their usual spelling."""
+
+    def key(names: "pd.Series[str]") -> "pd.Series[str]":
+        return names.str.casefold().str.rstrip(".")
+
+    spellings = values.value_counts().index.to_series()
+    usual = spellings.groupby(key(spellings).to_numpy()).first()
+    names = key(values).map(usual).astype("str").array
+    facts = pd.DataFrame({"item": items.array, "relation": relation, "name": names})
+    return facts.assign(entity=prefix + facts["name"])[facts["name"] != ""]
 
 
 def release_year(titles: "pd.Series[str]") -> "pd.Series[str]":

@@ -5,7 +5,7 @@ from importlib import resources
 import numpy as np
 import pandas as pd
 
-from unbubble.graph.knowledge import KnowledgeGraph
+from unbubble.graph.records import Records
 from unbubble.ingest.films import FILMS, catalogue_facts, listed_facts
 
 CREDITS = {"directors": "DIRECTED_BY", "stars": "STARRING"}
@@ -15,12 +15,12 @@ TASTE_PULL, LAST_FILM_PULL = 6.0, 4.0
 FIRST_DAY = pd.Timestamp("2001-01-01")
 
 
-def sample_graph(name: str) -> KnowledgeGraph:
+def sample_records() -> Records:
     with (resources.files(__package__) / "sample_films.csv").open("rb") as file:
         films = pd.read_csv(file, dtype=str, keep_default_na=False)
     credits = [listed_facts(films["id"], films[column], relation, "person:") for column, relation in CREDITS.items()]
     facts = pd.concat([catalogue_facts(films), *credits], ignore_index=True)
-    return KnowledgeGraph.from_ids(name, FILMS, films, _simulate_viewers(films["id"].to_numpy(), facts), facts)
+    return Records(FILMS, films[["id", "name"]], _simulate_viewers(films["id"].to_numpy(), facts), facts)
 
 
 def _simulate_viewers(ids: np.ndarray, facts: pd.DataFrame) -> pd.DataFrame:

@@ -57,17 +57,28 @@ class Split:
         return split_events(self.early, self.kind)
 
 
+def positions(events: pd.DataFrame, timed: bool) -> tuple["pd.Series[int]", "pd.Series[int]"]:
+    """Each event's place in its user's history, and that history's length.
+
+    With no times the order is a fixed random one, as the file's may well be that of the ids.
+    """
+    order = events if timed else events.sample(frac=1, random_state=0)
+    return order.groupby("user").cumcount().sort_index(), events.groupby("user")["item"].transform("size")
+
+
 def split_events(graph: KnowledgeGraph, kind: str, cut_off: int | None = None) -> Split:
-    events = graph.events
-    position, length = events.groupby("user").cumcount(), events.groupby("user")["item"].transform("size")
+    events = graph.choices
+    position, length = positions(events, graph.schema.timed)
     if kind == "date":
+        if not graph.schema.timed:
+            raise InputError(f"{graph.name!r} has no times, so it can't be split by date.")
         if cut_off is None:
             cut_off = int(np.sort(events["time"])[int(HELD_OUT_FROM * len(events))])
         early = before = events["time"] < cut_off
         description = f"everything from {pd.Timestamp(cut_off):%Y-%m-%d %H:%M} UTC on is held out"
     else:
         early = before = position < (length * HELD_OUT_FROM).astype(int)
-        description = "each user's last 20% of events is held out"
+        description = f"each user's {'last' if graph.schema.timed else 'random'} 20% of events is held out"
         if kind == "kgglm":
             early = position < (length * HIDDEN_FROM).astype(int)
             description += ", and the 20% before that is hidden"

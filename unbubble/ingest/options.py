@@ -1,0 +1,27 @@
+"""What a user may say about their files."""
+
+from typing import Annotated
+
+from pydantic import StringConstraints, field_validator
+
+from unbubble.graph.schema import Frozen
+from unbubble.ingest.times import DateOrder
+
+Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=40)]
+
+
+class ReadOptions(Frozen):
+    columns: dict[str, str | tuple[str, ...]] | None = None
+    """By role: the column's name, or its names where two files differ. An empty name turns the role off."""
+    date_order: DateOrder | None = None
+    rating_scale: tuple[float, float] | None = None
+    noun: Word | None = None
+    verb: Word | None = None
+    paper: bool = False
+
+    @field_validator("rating_scale")
+    @classmethod
+    def _ascending(cls, scale: tuple[float, float] | None) -> tuple[float, float] | None:
+        if scale and not -1e9 < scale[0] < scale[1] < 1e9:
+            raise ValueError("give the lowest rating and then the highest")
+        return scale
