@@ -13,6 +13,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from unbubble import Unbubble
+from unbubble.cypher import changes
 from unbubble.cypher import load as loading
 from unbubble.cypher.datasets import dataset_names, find_dataset
 from unbubble.cypher.export import export
@@ -20,6 +21,7 @@ from unbubble.cypher.load import load
 from unbubble.cypher.source import CypherSource
 from unbubble.cypher.statements import identifier, literal
 from unbubble.errors import DatabaseError, FormatError, GraphReplacedError, InputError, NotFoundError
+from unbubble.graph.snapshot import Snapshot
 
 AWKWARD = "a'}) DETACH DELETE n // \\u0027 `\"&#;$x\n😀"
 
@@ -48,7 +50,7 @@ def test_loading_twice_gives_the_same_graph_and_leaves_nothing_behind(database, 
     graph = planted_graph("twice")
     load(database, graph)
     before = census(database)
-    monkeypatch.setattr(loading, "BATCH", 100)
+    monkeypatch.setattr(changes, "BATCH", 100)
     load(database, graph)
     assert census(database) == before
     assert_same_graph(stored(database, "twice"), graph)
@@ -111,7 +113,7 @@ def test_a_load_that_the_server_refuses_changes_nothing(database):
     load(database, graph)
     before = census(database)
     with pytest.raises(DatabaseError, match="refused a request"):
-        load(database, replace(graph, users=graph.users.assign(id="the same")))
+        load(database, replace(graph, coviews=graph.coviews.assign(viewers=[{"a": "map"}] * len(graph.coviews))))
     assert census(database) == before
     assert_same_graph(stored(database, "refused"), graph)
 
@@ -162,3 +164,16 @@ def test_text_written_into_a_link_stays_text(database, text):
 def test_only_plain_names_become_identifiers():
     with pytest.raises(InputError):
         identifier("A`]->() DELETE n")
+
+
+@given(
+    asked=st.lists(st.sets(st.integers(0, 119), min_size=1, max_size=12), max_size=8),
+    room=st.sampled_from([1, 400, 10**6]),
+)
+def test_remembered_edges_are_those_that_neo4j_gives_however_little_room_there_is(app, sample, asked, room):
+    source, snapshot = CypherSource(app.database, app.dataset()), Snapshot(sample)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("unbubble.cypher.remembered.MOST_EDGES", room)
+        for nodes in (np.array(sorted(some)) for some in asked):
+            got, expected = (graph.expand(nodes, ["STARRING", "ALSO_WATCHED"]) for graph in (source, snapshot))
+            assert all((a == b).all() for a, b in zip(got, expected, strict=True))

@@ -20,12 +20,15 @@ def to_py2neo(app: Unbubble, listed: ExplainedList) -> list[Any]:
 
     nodes: dict[str, Any] = {}
     paths = []
-    for (path,) in app.database.read(saved("paths"), dataset=listed.dataset, user=listed.user, steps=listed.steps):
-        for node in path.nodes:
-            nodes.setdefault(node.element_id, py2neo.Node(*node.labels, **node))
-        walk = [nodes[path.start_node.element_id]]
-        for edge, node in zip(path.relationships, path.nodes[1:], strict=True):
-            start, end = (nodes[n.element_id] for n in edge.nodes)
-            walk += [py2neo.Relationship(start, edge.type, end, **edge), nodes[node.element_id]]
+    query = saved("paths", app.dataset().schema)
+    for record in app.database.read(query, dataset=listed.dataset, user=listed.user, steps=listed.steps):
+        walk: list[Any] = []
+        for part in (part for part in record if part is not None):
+            for node in part.nodes:
+                nodes.setdefault(node.element_id, py2neo.Node(*node.labels, **node))
+            walk = walk or [nodes[part.start_node.element_id]]
+            for edge, node in zip(part.relationships, part.nodes[1:], strict=True):
+                start, end = (nodes[n.element_id] for n in edge.nodes)
+                walk += [py2neo.Relationship(start, edge.type, end, **edge), nodes[node.element_id]]
         paths.append(py2neo.Path(*walk))
     return paths

@@ -3,11 +3,11 @@
 import os
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 from urllib.parse import urlsplit
 
 import neo4j
@@ -15,7 +15,7 @@ from neo4j import exceptions
 
 from unbubble.cypher.server import USERNAME, LocalServer
 from unbubble.cypher.statements import statement
-from unbubble.errors import DatabaseError
+from unbubble.errors import DatabaseError, UnreachableError
 
 T = TypeVar("T")
 CONNECT_SECONDS = 1.5
@@ -32,6 +32,8 @@ class Address:
     database: str | None = None
     browser: str | None = None
     """Where Neo4j Browser is served. By default, on the same host at Neo4j's usual port."""
+    browser_uri: str | None = None
+    """The address that Browser should connect to, where people's machines know the server by another name."""
 
     def __post_init__(self) -> None:
         if "@" in self.uri:
@@ -45,7 +47,7 @@ class Address:
             return None
         get = os.environ.get
         login = (get("NEO4J_USERNAME") or USERNAME, get("NEO4J_PASSWORD", ""))
-        return cls(uri, *login, get("NEO4J_DATABASE") or None, get("NEO4J_BROWSER_URL") or None)
+        return cls(uri, *login, *(get(f"NEO4J_{name}") or None for name in ("DATABASE", "BROWSER_URL", "BROWSER_URI")))
 
     @property
     def browser_url(self) -> str:
@@ -61,6 +63,8 @@ class Database:
 
     def __init__(self, home: Path, address: Address | None = None) -> None:
         self.local = None if address else LocalServer(home)
+        self.starts_server = True
+        """A service turns this off, so that no request waits for a start."""
         self._address = address
         self._driver: neo4j.Driver | None = None
         self._connecting = threading.Lock()
@@ -68,9 +72,7 @@ class Database:
 
     @property
     def address(self) -> Address:
-        self._connect()
-        assert self._address
-        return self._address
+        return self._connect()[1]
 
     def read(self, query: str, **parameters: object) -> list[neo4j.Record]:
         """One round trip. If the server has restarted since the last, this connects again."""
@@ -80,13 +82,24 @@ class Database:
 
         return self._in_session(run, neo4j.READ_ACCESS, reconnect=self._driver is not None)
 
-    def write(self, query: str, **parameters: object) -> list[neo4j.Record]:
-        """One transaction, retried if it deadlocks."""
+    def write(self, query: str, *, repeatable: bool = False, **parameters: object) -> list[neo4j.Record]:
+        """One transaction, retried if it deadlocks and, where it is `repeatable`, after a restart of the server."""
 
         def run(session: neo4j.Session) -> list[neo4j.Record]:
             return session.execute_write(lambda transaction: list(transaction.run(query, parameters)))
 
-        return self._in_session(run, neo4j.WRITE_ACCESS, reconnect=False)
+        return self._in_session(run, neo4j.WRITE_ACCESS, reconnect=repeatable and self._driver is not None)
+
+    def write_all(self, steps: Sequence[tuple[str, dict[str, Any]]]) -> bool:
+        """One transaction for all the steps. If the first returns nothing, the others are not run."""
+
+        def run(transaction: neo4j.ManagedTransaction) -> bool:
+            if allowed := bool(list(transaction.run(*steps[0]))):
+                for step in steps[1:]:
+                    transaction.run(*step).consume()
+            return allowed
+
+        return self._in_session(lambda session: session.execute_write(run), neo4j.WRITE_ACCESS, reconnect=False)
 
     def ping(self) -> str:
         """The server's version and edition."""
@@ -100,30 +113,37 @@ class Database:
         if driver:
             driver.close()
 
-    def _connect(self) -> neo4j.Driver:
+    def _connect(self) -> tuple[neo4j.Driver, Address]:
         with self._connecting:
             if self._driver is None:
                 if self.local:
-                    running = self.local.start()
+                    if not (running := self.local.start() if self.starts_server else self.local.status()):
+                        raise UnreachableError(f"The local Neo4j is not running. Its log is {self.local.log_file}.")
                     self._address = Address(running.uri, USERNAME, self.local.password(), "neo4j", running.browser)
                 assert self._address
                 self._driver = _driver(self._address)
-            return self._driver
+            assert self._address
+            return self._driver, self._address
+
+    def _discard(self, driver: neo4j.Driver) -> None:
+        """Another thread may already have put a new one in its place."""
+        with self._connecting, suppress(exceptions.DriverError):
+            if self._driver is driver:
+                self.close()
 
     def _in_session(self, work: Callable[[neo4j.Session], T], mode: str, reconnect: bool) -> T:
-        driver, address = self._connect(), self.address
+        driver, address = self._connect()
         try:
             with driver.session(
                 database=address.database, default_access_mode=mode, bookmark_manager=self._bookmarks
             ) as session:
                 return work(session)
         except (*LOST, exceptions.ConnectionAcquisitionTimeoutError) as error:
-            with suppress(exceptions.DriverError):
-                self.close()
+            self._discard(driver)
             if reconnect:
                 return self._in_session(work, mode, reconnect=False)
             remedy = f"Its log is {self.local.log_file}." if self.local else "Start it, or correct NEO4J_URI."
-            raise DatabaseError(f"Neo4j at {address.uri} can't be reached. {remedy}") from error
+            raise UnreachableError(f"Neo4j at {address.uri} can't be reached. {remedy}") from error
         except exceptions.AuthError as error:
             remedy = "Check NEO4J_USERNAME and NEO4J_PASSWORD."
             if self.local:
@@ -134,7 +154,7 @@ class Database:
         except exceptions.Neo4jError as error:
             raise DatabaseError(f"Neo4j at {address.uri} refused a request: {error.message}") from error
         except exceptions.DriverError as error:
-            raise DatabaseError(f"The connection to Neo4j at {address.uri} failed: {error}") from error
+            raise UnreachableError(f"The connection to Neo4j at {address.uri} failed: {error}") from error
 
 
 def _driver(address: Address) -> neo4j.Driver:

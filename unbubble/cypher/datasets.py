@@ -4,25 +4,36 @@ from typing import Any, NamedTuple
 
 from unbubble.cypher.database import Database
 from unbubble.cypher.statements import statement
-from unbubble.errors import GraphReplacedError, NotFoundError, check_format
+from unbubble.errors import DatabaseError, GraphReplacedError, NotFoundError, check_format
 from unbubble.graph.schema import Schema
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Dataset(NamedTuple):
     name: str
     copy: int
+    revision: int
+    """Counts the appends and erasures, which change a copy in place."""
+    format: int
     schema: Schema
     latest: int
+    appended: bool
 
-    def read(self, database: Database, query: str, **parameters: object) -> dict[str, Any]:
+    @property
+    def key(self) -> dict[str, Any]:
+        return {"dataset": self.name, "copy": self.copy, "revision": self.revision}
+
+    @property
+    def changed(self) -> GraphReplacedError:
+        return GraphReplacedError(f"The dataset {self.name!r} was changed during this request. Try again.")
+
+    def read(self, database: Database, name: str, *types: str, **parameters: object) -> dict[str, Any]:
         """The one record of a query about this copy, which must still have been in service when the query ended."""
-        (record,) = database.read(
-            f"{query},\n{statement('in_service')}", dataset=self.name, copy=self.copy, **parameters
-        )
+        query = f"{statement(name, types, self.schema.chose)},\n{statement('in_service')}"
+        (record,) = database.read(query, **self.key, **parameters)
         if not record["in_service"]:
-            raise GraphReplacedError(f"The dataset {self.name!r} was reloaded during this request. Try again.")
+            raise self.changed
         return dict(record)
 
 
@@ -41,8 +52,21 @@ def find_dataset(database: Database, name: str | None) -> Dataset:
     for record in records:
         if name in (None, record["name"]):
             check_format(f"The dataset {record['name']!r}", record["format"], FORMAT)
-            return Dataset(
-                record["name"], record["copy"], Schema.model_validate_json(record["schema"]), record["latest"]
-            )
+            return Dataset(**record.data())._replace(schema=Schema.model_validate_json(record["schema"]))
     loaded = ", ".join(repr(record["name"]) for record in records)
     raise NotFoundError(f"There is no dataset {name!r}. Those loaded are: {loaded}.")
+
+
+def create_constraints(database: Database) -> None:
+    for constraint in statement("constraints").split(";"):
+        try:
+            database.write(constraint, repeatable=True)
+        except DatabaseError as error:
+            raise type(error)(f"Nothing was loaded, because a constraint could not be created. {error}") from error
+
+
+def upgrade(database: Database, dataset: Dataset) -> None:
+    """Before the first write to a dataset that an earlier version loaded."""
+    if dataset.format < FORMAT:
+        create_constraints(database)
+        database.write(statement("upgrade"), dataset=dataset.name, format=FORMAT)

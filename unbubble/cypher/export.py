@@ -8,46 +8,55 @@ import pandas as pd
 
 from unbubble.cypher.database import Database
 from unbubble.cypher.datasets import Dataset
-from unbubble.cypher.statements import statement
+from unbubble.cypher.feedback import read_feedback
 from unbubble.errors import InputError
 from unbubble.graph.knowledge import COLUMNS, KnowledgeGraph, table
-from unbubble.graph.schema import ALSO_WATCHED
 
 NODES_A_QUERY = 1000
 
 
 def export(
-    database: Database, dataset: Dataset, relations: Collection[str] | None = None, before: int | None = None
+    database: Database,
+    dataset: Dataset,
+    relations: Collection[str] | None = None,
+    before: int | None = None,
+    events: bool = True,
 ) -> KnowledgeGraph:
     """Only the links of `relations`, and only the events before a time in nanoseconds. All nodes stay.
 
     After a cut-off, co-viewing is derived again from the remaining events, so that nothing later shows through.
+    Without `events`, only the catalogue and its facts are read.
     """
     known = dataset.schema.link_types
     if unknown := sorted(set(relations or ()) - set(known)):
         raise InputError(f"There is no relation {unknown[0]!r} in {dataset.name!r}. Choose from {', '.join(known)}.")
+    if before is not None and not dataset.schema.timed:
+        raise InputError(f"{dataset.name!r} has no times, so there is no cutting it at a date.")
     wanted = known if relations is None else relations
     schema = dataset.schema.model_copy(
         update={"relations": tuple(r for r in dataset.schema.relations if r.name in wanted)}
     )
 
     def read(name: str, *types: str, **parameters: object) -> dict[str, Any]:
-        return dataset.read(database, statement(f"read_{name}", types), **parameters)
+        return dataset.read(database, f"read_{name}", *types, **parameters)
 
     def edges(name: str, keys: Sequence[object], order: list[str], *types: str, **more: object) -> pd.DataFrame:
         """The edges that leave the nodes with these keys, read a batch of nodes at a time."""
         parts = []
         for start in range(0, len(keys), NODES_A_QUERY):
             lists = read(name, *types, keys=list(keys[start : start + NODES_A_QUERY]), **more)
-            parts.append(pd.DataFrame({c: np.array(lists[c], COLUMNS[name].get(c)) for c in [*COLUMNS[name], *order]}))
-        return table(name, pd.concat(parts).sort_values(order) if parts else None)
+            part = pd.DataFrame({c: np.array(lists[c], COLUMNS[name].get(c)) for c in [*COLUMNS[name], *order]})
+            parts.append(part.sort_values(order))
+        return table(name, pd.concat(parts) if parts else None)
 
-    users, items, entities = (table(name, read(name)) for name in ("users", "items", "entities"))
+    users, items, entities = (table(name, read(name, text=True)) for name in ("users", "items", "entities"))
     cut_off = np.iinfo(np.int64).max if before is None else before
-    events = edges("events", users["id"].tolist(), ["user", "position"], before=cut_off)
+    keys = users["id"].tolist() if events else []
+    happened = edges("events", keys, ["user", "time", "position"], before=cut_off, appended=dataset.appended)
     codes = {relation.name: code for code, relation in enumerate(schema.relations)}
     facts = edges("facts", range(len(items) if codes else 0), list(COLUMNS["facts"]), *codes, codes=codes)
-    stored = ALSO_WATCHED in wanted and before is None
+    stored = schema.also in wanted and before is None and events
     coviews = edges("coviews", range(len(items) if stored else 0), ["item", "neighbour"])
-    graph = KnowledgeGraph(dataset.name, schema, users, items, entities, events, facts, coviews)
-    return graph.with_events(events) if ALSO_WATCHED in wanted and not stored else graph
+    feedback = read_feedback(database, dataset.name)
+    graph = KnowledgeGraph(dataset.name, schema, users, items, entities, happened, facts, coviews, feedback)
+    return graph.with_events(happened) if schema.also in wanted and before is not None else graph

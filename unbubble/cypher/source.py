@@ -1,24 +1,25 @@
 """The `GraphSource` that answers with Cypher."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from unbubble.cypher.database import Database
 from unbubble.cypher.datasets import Dataset
-from unbubble.cypher.statements import statement
-from unbubble.graph.schema import ALSO_WATCHED
-from unbubble.graph.source import Catalogue, Edges, History, Ints
+from unbubble.cypher.remembered import Remembered
+from unbubble.graph.source import NO_EDGES, Catalogue, Edges, History, Ints
 
 
 class CypherSource:
-    """Holds the names of one copy's nodes. Histories and edges are read afresh for every list."""
+    """Holds the names of one copy's nodes. Histories are read afresh for every list, and a node's edges once."""
 
     def __init__(self, database: Database, dataset: Dataset) -> None:
-        self._database, self._dataset = database, dataset
+        self._database, self.dataset = database, dataset
         self._codes = {name: code for code, name in enumerate(dataset.schema.link_types)}
-        items, entities = self._read("read_items"), self._read("read_entities")
+        self._remembered: dict[tuple[str, ...], Remembered] = {}
+        items, entities = self._read("read_items", text=False), self._read("read_entities")
         item, entity = np.empty((2, 0), np.int64)
         if genres := dataset.schema.names("genre"):
             links = self._read("read_facts", *genres, keys=list(range(len(items["id"]))), codes=self._codes)
@@ -34,31 +35,48 @@ class CypherSource:
             genre_links=(item, entity),
         )
 
+    def check(self) -> None:
+        """Raises `GraphReplacedError` if the dataset has changed since the catalogue was read."""
+        self._read("nothing")
+
+    def any_user(self) -> str | None:
+        return self._read("any_user")["user"]
+
     def history(self, user: str) -> History:
         found = self._read("history", id=user)
-        if not found["known"]:
+        if not (found["known"] or found["feedback"]):
             raise self.catalogue.unknown_user(user)
-        order = np.argsort(_ints(found["position"]))
-        return History(
-            _ints(found["item"])[order], np.array(found["rating"], np.float64)[order], _ints(found["time"])[order]
-        )
+        events = History(_ints(found["item"]), np.array(found["rating"], np.float64), _ints(found["time"]))
+        order = np.lexsort((_ints(found["position"]), events.time))
+        order = order[events.item[order] < self.catalogue.items]  # an append may be landing just now
+        return events.take(order)._replace(feedback=self.catalogue.feedback(found["feedback"]))
 
     def expand(self, nodes: Ints, relations: Sequence[str]) -> Edges:
         if not len(nodes) or not relations:
-            return Edges(nodes[:0], nodes[:0], nodes[:0], np.empty(0, np.float32), nodes[:0])
+            return NO_EDGES
+        if (key := tuple(relations)) not in self._remembered:
+            self._remembered[key] = Remembered(len(self.catalogue.ids), partial(self._fetch, relations=key))
+        return self._remembered[key](nodes)
+
+    def forget(self) -> None:
+        """Ask Neo4j for every node's edges again."""
+        self._remembered = {}
+
+    def _fetch(self, nodes: Ints, relations: Sequence[str]) -> Edges:
         items = self.catalogue.items
         head_offset = items * int(nodes[0] >= items)
         query = "expand_entities" if head_offset else "expand_items"
         found = self._read(query, *relations, rows=(nodes - head_offset).tolist())
         relation = _ints([self._codes[name] for name in found["relation"]])
-        coview = relation == self._codes[ALSO_WATCHED]
+        coview = relation == len(self._codes) - 1
         strength, viewers = np.zeros(len(relation), np.float32), np.zeros(len(relation), np.int64)
         strength[coview], viewers[coview] = found.get("strength", []), found.get("viewers", [])
         tail = _ints(found["tail"]) + (items - head_offset) * ~coview
-        return Edges(_ints(found["head"]) + head_offset, relation, tail, strength, viewers).sorted()
+        edges = Edges(_ints(found["head"]) + head_offset, relation, tail, strength, viewers)
+        return edges.take(tail < np.where(coview | bool(head_offset), items, len(self.catalogue.ids))).sorted()
 
     def _read(self, name: str, *types: str, **parameters: object) -> dict[str, Any]:
-        return self._dataset.read(self._database, statement(name, types), **parameters)
+        return self.dataset.read(self._database, name, *types, **parameters)
 
 
 def _ints(values: list[int]) -> Ints:

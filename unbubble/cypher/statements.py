@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib import resources
 
 from unbubble.errors import InputError
+from unbubble.graph.schema import HAS_GENRE, Schema
 
 
 @cache
@@ -14,18 +15,24 @@ def _template(path: str) -> str:
     return re.sub(r"^//.*\n", "", text, flags=re.MULTILINE).strip()
 
 
-def statement(name: str, types: Sequence[str] = ()) -> str:
-    """`types` take the place of `TYPES`, as Cypher has no fast parameter for a relationship's type."""
-    return _template(f"queries/{name}").replace("TYPES", "|".join(map(identifier, types)))
+def statement(name: str, types: Sequence[str] = (), chose: str = "WATCHED") -> str:
+    """Cypher has no fast parameter for a relationship's type. So `types` replace `TYPES`, and `chose` `WATCHED`."""
+    return _typed(f"queries/{name}", tuple(types), chose)
 
 
-def saved(name: str) -> str:
-    return _template(f"saved/{name}")
+def saved(name: str, schema: Schema) -> str:
+    return _typed(f"saved/{name}", tuple(schema.names("genre")) or (HAS_GENRE,), schema.chose)
 
 
-def with_literals(name: str, **values: object) -> str:
-    """A saved query with its parameters written in, for a Browser link, which can carry none."""
-    return re.sub(r"\$(\w+)", lambda match: literal(values[match[1]]), saved(name))
+@lru_cache(maxsize=1024)
+def _typed(path: str, types: tuple[str, ...], chose: str) -> str:
+    names = {"TYPES": types, "WATCHED": [chose], "ALSO_WATCHED": [f"ALSO_{chose}"]}
+    return re.sub(r"(?<=:)(TYPES|(ALSO_)?WATCHED)\b", lambda m: "|".join(map(identifier, names[m[0]])), _template(path))
+
+
+def with_literals(query: str, **values: object) -> str:
+    """A query with its parameters written in, for a Browser link, which can carry none."""
+    return re.sub(r"\$(\w+)", lambda match: literal(values[match[1]]), query)
 
 
 def identifier(name: str) -> str:

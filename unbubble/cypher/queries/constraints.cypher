@@ -3,4 +3,8 @@ CREATE CONSTRAINT unbubble_dataset IF NOT EXISTS FOR (n:UnbubbleDataset) REQUIRE
 CREATE CONSTRAINT unbubble_copy IF NOT EXISTS FOR (n:UnbubbleCopy) REQUIRE n.copy IS UNIQUE;
 CREATE CONSTRAINT unbubble_user IF NOT EXISTS FOR (n:UnbubbleUser) REQUIRE (n.copy, n.id) IS UNIQUE;
 CREATE CONSTRAINT unbubble_item IF NOT EXISTS FOR (n:UnbubbleItem) REQUIRE (n.copy, n.row) IS UNIQUE;
-CREATE CONSTRAINT unbubble_entity IF NOT EXISTS FOR (n:UnbubbleEntity) REQUIRE (n.copy, n.row) IS UNIQUE
+CREATE CONSTRAINT unbubble_entity IF NOT EXISTS FOR (n:UnbubbleEntity) REQUIRE (n.copy, n.row) IS UNIQUE;
+CREATE CONSTRAINT unbubble_feedback IF NOT EXISTS FOR (n:UnbubbleFeedback) REQUIRE (n.dataset, n.user, n.item) IS UNIQUE;
+CREATE INDEX unbubble_feedback_by_user IF NOT EXISTS FOR (n:UnbubbleFeedback) ON (n.dataset, n.user);
+CREATE CONSTRAINT unbubble_erasure IF NOT EXISTS FOR (n:UnbubbleErasure) REQUIRE (n.dataset, n.digest) IS UNIQUE;
+CREATE CONSTRAINT unbubble_survey IF NOT EXISTS FOR (n:UnbubbleSurvey) REQUIRE (n.dataset, n.id) IS UNIQUE

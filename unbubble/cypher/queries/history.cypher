@@ -4,4 +4,5 @@ CALL (user) {
   RETURN collect(item.row) AS item, collect(event.position) AS position,
     collect(coalesce(event.rating, NaN)) AS rating, collect(event.time) AS time
 }
-RETURN user IS NOT NULL AS known, item, position, rating, time
+RETURN user IS NOT NULL AS known, item, position, rating, time,
+  COLLECT { MATCH (f:UnbubbleFeedback {dataset: $dataset, user: $id}) RETURN [f.time, f.item, f.kind] } AS feedback

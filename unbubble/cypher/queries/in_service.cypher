@@ -1,2 +1,2 @@
 // The last column of every read. Each aggregates first, so this is evaluated after all else has been read.
-EXISTS { (:UnbubbleDataset {name: $dataset, copy: $copy}) } AS in_service
+EXISTS { (d:UnbubbleDataset {name: $dataset, copy: $copy}) WHERE coalesce(d.revision, 0) = $revision } AS in_service

@@ -1,4 +1,6 @@
+// Serving does without the text, which can be most of the catalogue's bytes.
 MATCH (n:UnbubbleItem {copy: $copy}) WHERE n.row IS NOT NULL
 WITH n ORDER BY n.row
-WITH collect(n.id) AS id, collect(n.name) AS name, collect(n.views) AS views
-RETURN id, name, views
+WITH collect(n.id) AS id, collect(n.name) AS name, collect(n.views) AS views,
+  collect(CASE WHEN $text THEN coalesce(n.text, '') END) AS text, collect(n.appended IS NOT NULL) AS appended
+RETURN id, name, views, text, appended

@@ -1,3 +1,5 @@
 UNWIND range(0, size($row) - 1) AS i
-CREATE (:UnbubbleItem {row: $row[i], copy: $copy, views: $views[i], id: $id[i], name: $name[i]})
+MERGE (n:UnbubbleItem {row: $row[i], copy: $copy})
+SET n.views = $views[i], n.id = $id[i], n.name = $name[i],
+  n.text = nullIf($text[i], ''), n.appended = nullIf($appended[i], false)
 RETURN count(*) AS written

@@ -1,3 +1,4 @@
 UNWIND range(0, size($row) - 1) AS i
-CREATE (:UnbubbleUser {copy: $copy, row: $row[i], id: $id[i], group: $group[i], name: 'User ' + $id[i]})
+MERGE (n:UnbubbleUser {copy: $copy, id: $id[i]})
+SET n.row = $row[i], n.group = $group[i], n.name = 'User ' + $id[i]
 RETURN count(*) AS written

@@ -1,13 +1,18 @@
 // Exactly the paths of one list. A step is [liked item, relation, entity, relation, recommended item].
-MATCH (d:UnbubbleDataset {name: $dataset}), (user:UnbubbleUser {copy: d.copy, id: $user})
+// Feedback is no edge of the copy, so a path that starts from it has no `event`.
+MATCH (d:UnbubbleDataset {name: $dataset})
 UNWIND $steps AS step
-CALL (user, step) {
-  MATCH path = (user)-[event:WATCHED]->(:UnbubbleItem {id: step[0]})-[a]->(:UnbubbleEntity {id: step[2]})<-[b]-(:UnbubbleItem {id: step[4]})
-  WHERE type(a) = step[1] AND type(b) = step[3]
-  RETURN path ORDER BY event.position DESC LIMIT 1
-  UNION
-  MATCH path = (user)-[event:WATCHED]->(liked:UnbubbleItem {id: step[0]})-[a:ALSO_WATCHED]-(:UnbubbleItem {id: step[4]})
-  WHERE step[2] IS NULL
-  RETURN path ORDER BY event.position DESC, startNode(a) = liked DESC LIMIT 1
-}
-RETURN path
+MATCH (liked:UnbubbleItem {copy: d.copy, id: step[0]}) WHERE liked.row >= 0
+RETURN
+  COLLECT {
+    MATCH p = (:UnbubbleUser {copy: d.copy, id: $user})-[e:WATCHED]->(liked)
+    RETURN p ORDER BY e.time DESC, e.position DESC
+  }[0] AS event,
+  COLLECT {
+    MATCH p = (liked)-[a]->(:UnbubbleEntity {id: step[2]})<-[b]-(:UnbubbleItem {id: step[4]})
+    WHERE type(a) = step[1] AND type(b) = step[3]
+    RETURN p
+    UNION
+    MATCH p = (liked)-[a:ALSO_WATCHED]-(:UnbubbleItem {id: step[4]}) WHERE step[2] IS NULL
+    RETURN p ORDER BY startNode(a) = liked DESC
+  }[0] AS link

@@ -1,0 +1,2 @@
+RETURN COUNT { (:UnbubbleFeedback {dataset: $dataset, user: $user}) } AS feedback,
+  COUNT { (:UnbubbleSurvey {dataset: $dataset, user: $user}) } AS surveys

@@ -1,0 +1,1 @@
+RETURN true AS asked

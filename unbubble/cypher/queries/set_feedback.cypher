@@ -1,0 +1,2 @@
+MERGE (f:UnbubbleFeedback {dataset: $dataset, user: $user, item: $item})
+SET f.time = CASE WHEN f.kind = $kind THEN f.time ELSE $time END, f.kind = $kind

@@ -1,0 +1,3 @@
+MATCH (f:UnbubbleFeedback {dataset: $dataset, user: $user, item: $item})
+DELETE f
+RETURN count(*)

@@ -1,0 +1,17 @@
+"""Answers to the survey under an explored list. Like feedback, they outlast every load."""
+
+from typing import Any
+
+from unbubble.cypher.database import Database
+from unbubble.cypher.datasets import Dataset, upgrade
+from unbubble.cypher.statements import statement
+
+
+def store(database: Database, dataset: Dataset, survey: dict[str, Any]) -> None:
+    """A survey with the same `id` is replaced, so one that is sent twice counts once."""
+    upgrade(database, dataset)
+    database.write(statement("store_survey"), repeatable=True, dataset=dataset.name, survey=survey)
+
+
+def read(database: Database, dataset: str) -> list[dict[str, Any]]:
+    return database.read(statement("read_surveys"), dataset=dataset)[0][0]
