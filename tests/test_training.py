@@ -6,20 +6,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from builders import graph_of, planted_graph, with_user
+from builders import graph_of, planted_graph, train, with_user
 
 from unbubble.errors import FormatError, InputError
 from unbubble.gnn.batches import histories_of
-from unbubble.gnn.diversity import genre_entropy
+from unbubble.gnn.linear import Linear, Spectrum
 from unbubble.gnn.settings import TrainSettings
 from unbubble.gnn.storage import load_model, save_model
-from unbubble.gnn.train import train
+from unbubble.gnn.train import Trainer
 from unbubble.gnn.walk import Walk
+from unbubble.graph.diversity import genre_entropy
 from unbubble.graph.snapshot import Snapshot
 from unbubble.recommender.engine import Recommender
-from unbubble.recommender.exposure import with_exposure
+from unbubble.recommender.past import Past
 from unbubble.recommender.settings import ListSettings
-from unbubble.recommender.taste import Past
+from unbubble.tuning.fit import fit
 
 BRIEF = TrainSettings(epochs=2, batch=64)
 WALK_ALONE = ListSettings(encoder_weight=0, walk_weight=1)
@@ -116,16 +117,61 @@ def test_entropy_has_the_values_worked_by_hand_and_reaches_the_modules(model):
 )
 def test_training_ends_on_the_smallest_data(events):
     graph = graph_of("x", "abc", events)
-    model = with_exposure(train(graph, BRIEF), graph, ListSettings())
+    model = fit(graph, BRIEF, train)
     assert all(tensor.isfinite().all() for tensor in [*tensors(model), model.exposure])
     listed = Recommender(model, Snapshot(graph)).recommend("1")
     assert {entry.item for entry in listed.items} == set("abc") - {item for _, item, _ in events}
     assert "has seen every" in listed.note
 
 
-def test_an_absent_device_is_refused(sample):
+def test_training_chooses_its_length_and_weights_on_held_out_events(monkeypatch):
+    graph, runs = planted_graph(users=120), []
+
+    def trainer(graph, settings, what="the model"):
+        runs.append((len(graph.events), settings.steps))
+        return train(graph, settings, what)
+
+    model = fit(graph, TrainSettings(batch=32), trainer)
+    *trials, (events, steps) = runs
+    assert {size for size, _ in trials} == {480}
+    assert [steps for _, steps in trials] == [30 * 2**n for n in range(len(trials))]
+    assert (events, steps) == (600, model.description.steps)
+    assert sum(model.description.listing[f"{part}_weight"] for part in ("encoder", "walk", "linear")) == pytest.approx(
+        1.15, abs=1e-3
+    )
+    assert {entry.item[0] for entry in Recommender(model, Snapshot(graph)).recommend("u3", 3, 0).items} == {"3"}
+
+    runs.clear()
+    monkeypatch.setattr("unbubble.tuning.fit.LARGE", 100)
+    assert Recommender(fit(graph, BRIEF, trainer), Snapshot(graph)).model.staleness is None
+    assert runs == [(480, None)]
+
+
+def test_at_full_rank_the_linear_model_is_ease():
+    graph = planted_graph(directors=3, users=60)
+    seen = np.zeros((60, 24), np.float32)
+    seen[graph.events["user"], graph.events["item"]] = 1
+    inverse = np.linalg.inv(seen.T @ seen + 20 * np.eye(24))
+    linear = Linear(Spectrum(graph).factors(20), half_life=1e9)
+    scores = linear(torch.tensor(graph.events["item"].to_numpy()), torch.full((60,), 5)).numpy()
+    assert scores[seen == 0] == pytest.approx((seen @ (-inverse / inverse.diagonal()))[seen == 0], abs=1e-4)
+
+
+def test_with_no_times_the_order_of_the_file_teaches_nothing():
+    """In the file, everyone's items ascend. A model that learnt that would send a fan of the last film nowhere."""
+    graph = planted_graph()
+    graph = replace(graph, schema=graph.schema.model_copy(update={"timed": False}))
+    graph = with_user(
+        graph.with_events(graph.events.sort_values(["user", "item"]).assign(time=0)), "late", [("2-7", 5)]
+    )
+    model = train(graph, TrainSettings(epochs=30, batch=64))
+    listed = Recommender(model, Snapshot(graph), ListSettings(walk_weight=0, handicap=0)).recommend("late", 5, 0)
+    assert {entry.item[0] for entry in listed.items} == {"2"}
+
+
+def test_an_absent_device_is_refused():
     with pytest.raises(InputError, match=r"no device 'cuda:99'.*cpu"):
-        train(sample, BRIEF, "cuda:99")
+        Trainer("cuda:99")
 
 
 def test_a_model_is_saved_as_safetensors_and_json(planted, tmp_path):
@@ -159,3 +205,18 @@ def test_a_damaged_or_later_model_is_refused(model, tmp_path):
     (tmp_path / "manifest.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(FormatError, match="format 99"):
         load_model(tmp_path)
+
+
+@pytest.mark.parametrize("settings", [ListSettings(walk_weight=0, handicap=0), WALK_ALONE], ids=["encoder", "walk"])
+def test_a_sampled_softmax_on_sampled_subgraphs_finds_the_planted_answer(sampled, settings):
+    recommender = Recommender(sampled, Snapshot(planted_graph()), settings)
+    for user in range(24):
+        assert {entry.item[0] for entry in recommender.recommend(f"u{user}", 3, 0).items} == {str(user % 8)}
+
+
+@pytest.fixture(scope="module")
+def sampled():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("unbubble.gnn.devices.LARGE_ON_A_CPU", 0)
+        patch.setattr("unbubble.gnn.objective.SAMPLED", 32)
+        return train(planted_graph(), TrainSettings(epochs=30, batch=64))

@@ -1,8 +1,10 @@
 """Where state and downloads live, and how files there are replaced."""
 
+import glob
 import hashlib
 import os
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,12 +41,20 @@ def write_atomically(path: Path, content: bytes) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is whole and on disk."""
-    draft = path.with_name(f"{path.name}.{os.getpid()}.part")
+    import psutil  # not needed by --help
+
+    for left in path.parent.glob(f"{glob.escape(path.name)}.*.part"):  # by a process that was killed
+        if (writer := left.suffixes[-2][1:].partition("-")[0]).isdigit() and not psutil.pid_exists(int(writer)):
+            left.unlink(missing_ok=True)
+    draft = path.with_name(f"{path.name}.{os.getpid()}-{threading.get_ident()}.part")
     try:
         with draft.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        error.filename = error.filename or (path if error.errno else None)
+        raise
     finally:
         draft.unlink(missing_ok=True)

@@ -8,15 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from unbubble.gnn.histories import BREAK, WINDOW, Anchors, Histories, Moments
+from unbubble.gnn.histories import WINDOW, Anchors, Histories, Moments
 from unbubble.gnn.settings import TrainSettings
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.schema import LOWEST_LIKED_LEVEL
-from unbubble.graph.source import Ints
+from unbubble.graph.source import BREAK, Ints
 
 NEAR, FAR = 50, 30
 LOW_RATING_DISCOUNT = 0.7  # for each level under 4
-STEPS_PER_ROOT_EVENT = 3.2
+USUAL_EPOCHS, FEWEST_STEPS, MOST_STEPS_PER_ROOT_EVENT = 14, 60, 3.2
 FEWEST_RETURNS = 0.01  # as a share of the moments trained on
 FORWARDS_ONLY_FROM = 0.7
 
@@ -42,6 +42,13 @@ def histories_of(graph: KnowledgeGraph, device: str = "cpu", both_ways: bool = F
     return Histories(lengths, item, level, time, level >= LOWEST_LIKED_LEVEL, len(graph.items), device)
 
 
+def planned_steps(graph: KnowledgeGraph, settings: TrainSettings) -> int:
+    """Small data overfits soon after the usual number of epochs. Large data needs fewer."""
+    per_epoch = (-(-np.bincount(graph.events["user"]) // WINDOW)).sum() / settings.batch
+    usual = min(max(FEWEST_STEPS, USUAL_EPOCHS * per_epoch), MOST_STEPS_PER_ROOT_EVENT * math.sqrt(len(graph.events)))
+    return settings.steps or math.ceil(settings.epochs * per_epoch if settings.epochs else usual)
+
+
 def _until_next_sitting(graph: KnowledgeGraph) -> Ints:
     """For each event, how many events later the same user's next sitting begins; 0 if there is none."""
     user, event = graph.events["user"].to_numpy(), np.arange(len(graph.events))
@@ -52,24 +59,31 @@ def _until_next_sitting(graph: KnowledgeGraph) -> Ints:
 
 class Batches:
     def __init__(self, graph: KnowledgeGraph, settings: TrainSettings, device: str) -> None:
-        self.settings = settings
+        self.settings, self.timed = settings, graph.schema.timed
         self.histories = histories_of(graph, device, both_ways=True)
         self.users = len(self.histories.length) // 2
         self.until_next_sitting = torch.tensor(_until_next_sitting(graph), device=device)
         self.has_breaks = settings.returning * float((self.until_next_sitting > 0).float().mean()) >= FEWEST_RETURNS
         self.windows = torch.repeat_interleave((self.histories.length[: self.users] + WINDOW - 1) // WINDOW)
-        if settings.epochs:
-            self.steps = math.ceil(settings.epochs * len(self.windows) / settings.batch)
-        else:
-            self.steps = math.ceil(STEPS_PER_ROOT_EVENT * math.sqrt(len(graph.events)))
+        self.steps = planned_steps(graph, settings)
 
-    def __iter__(self) -> Iterator[Batch]:
-        queue = self.windows[:0]
+    def after(self, done: int, rank: int = 0, processes: int = 1) -> Iterator[tuple[int, Batch]]:
+        """Each step from `done` on, with this process's share of its batch.
+
+        A step's randomness depends only on the seed, its number and the rank, so a resumed run ends the same.
+        """
+        queue, size = self.windows[:0], self.settings.batch
+        order = torch.Generator(queue.device).manual_seed(self.settings.seed)
         for step in range(self.steps):
-            while len(queue) < self.settings.batch:
-                queue = torch.cat([queue, self.windows[torch.randperm(len(self.windows), device=queue.device)]])
-            users, queue = queue[: self.settings.batch], queue[self.settings.batch :]
-            yield self._draw(users, self.settings.backwards * (step < FORWARDS_ONLY_FROM * self.steps))
+            while len(queue) < size:
+                if not self.timed:
+                    self.histories.shuffle(order)
+                shuffled = self.windows[torch.randperm(len(self.windows), generator=order, device=queue.device)]
+                queue = torch.cat([queue, shuffled])
+            users, queue = queue[rank:size:processes], queue[size:]
+            if step >= done:
+                torch.manual_seed(int(np.random.SeedSequence([self.settings.seed, step, rank]).generate_state(1)[0]))
+                yield step, self._draw(users, self.settings.backwards * (step < FORWARDS_ONLY_FROM * self.steps))
 
     def _draw(self, users: Tensor, backwards_share: float) -> Batch:
         histories, device = self.histories, users.device
@@ -97,7 +111,7 @@ class Batches:
         remaining = (histories.length[users, None, None] - 1 - now).clamp(min=0)
         near = torch.arange(NEAR, device=users.device).expand(*now.shape[:2], NEAR)
         far = skipped + (torch.rand(*now.shape[:2], FAR, device=users.device) * (remaining - skipped)).long()
-        decay = 0.5 ** (near / (self.settings.half_life * ((now + 1) / 64).sqrt())) * (near < remaining)
+        decay = 0.5 ** (self.timed * near / (self.settings.half_life * ((now + 1) / 64).sqrt())) * (near < remaining)
         share = [(1 - later) * decay / decay.sum(2, keepdim=True).clamp(min=1e-9), later / FAR * (far < remaining)]
         positions = now + 1 + torch.cat([near, far], 2)
         event = histories.events(users, positions.flatten(1))[0].view_as(positions)

@@ -6,14 +6,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 from unbubble.graph.source import Ints
 
 WINDOW = 32
 ANCHORS = 24
 BUCKETS = 24
-BREAK = 12 * 3600 * 10**9
-"""A pause of this many nanoseconds ends a sitting."""
 
 
 class Moments(NamedTuple):
@@ -24,7 +23,8 @@ class Moments(NamedTuple):
     gap: Tensor  # B x WINDOW: bucket of the time since the event before
     length: Tensor  # B x WINDOW: bucket of the history's length so far
     backwards: Tensor  # B
-    earlier: Tensor  # B x items: 1 for an item seen before the window
+    earlier: Tensor  # the distinct items seen before each window, end to end
+    owner: Tensor  # the window of each of those
     at: Tensor  # B x M: the place in the window of each moment's latest event
     returning: Tensor  # B x M: true where the user is back after a break, not in the middle of a sitting
 
@@ -33,15 +33,20 @@ class Moments(NamedTuple):
         """B x M x WINDOW: 1 for the events of the window that have happened."""
         return (torch.arange(WINDOW, device=self.at.device) <= self.at[..., None]).float()
 
-    @property
-    def seen(self) -> Tensor:
-        """B x M x items: true for what has been seen."""
-        so_far = torch.where(self.visible.bool(), self.item[:, None], self.item[:, None, :1])
-        return self.earlier.bool()[:, None].repeat(1, self.at.shape[1], 1).scatter_(2, so_far, True)
+    def seen(self, columns: int, column: Tensor | None = None) -> Tensor:
+        """B x M x columns: true for what has been seen. An item's `column` is by default its row."""
+        item, earlier = (self.item, self.earlier) if column is None else (column[self.item], column[self.earlier])
+        before = torch.zeros(len(item), columns, dtype=torch.bool, device=item.device)
+        before[self.owner, earlier] = True
+        so_far = torch.where(self.visible.bool(), item[:, None], item[:, None, :1])
+        return before[:, None].repeat(1, self.at.shape[1], 1).scatter_(2, so_far, True)
 
     def total(self, table: Tensor) -> Tensor:
         """B x M x columns: the sum of the rows of `table` over everything seen."""
-        return (self.earlier @ table)[:, None] + self.visible @ rows(table, self.item)
+        starts = torch.searchsorted(self.owner, torch.arange(len(self.item), device=self.owner.device))
+        return functional.embedding_bag(self.earlier, table, starts, mode="sum")[:, None] + self.visible @ rows(
+            table, self.item
+        )
 
 
 class Anchors(NamedTuple):
@@ -78,36 +83,53 @@ class Histories:
         seconds = np.abs(np.diff(time, prepend=0)) // 10**9
         seconds[starts] = 0
         self.items = items
-        self.start, self.length, self.item, self.level, gap, self._liked, self._liked_before = (
-            torch.tensor(column, device=device)
-            for column in (
-                starts,
-                lengths,
-                item,
-                level,
-                seconds,
-                np.append(-1, np.flatnonzero(liked)),
-                liked.cumsum(),
-            )
+        self.start, self.length, self.item, self.level, gap, self._is_liked = (
+            torch.tensor(column, device=device) for column in (starts, lengths, item, level, seconds, liked)
         )
         self.gap = _bucket(gap, 1)
+        self._index()
+
+    def shuffle(self, generator: torch.Generator | None = None) -> None:
+        """Give each history a new order, for events that have no times."""
+        order = torch.randperm(len(self.item), generator=generator, device=self.item.device)
+        order = order[torch.repeat_interleave(self.length)[order].argsort(stable=True)]
+        self.item, self.level, self._is_liked = self.item[order], self.level[order], self._is_liked[order]
+        self._index()
+
+    def _index(self) -> None:
+        self._liked = functional.pad(self._is_liked.nonzero()[:, 0], (1, 0), value=-1)
+        self._liked_before = self._is_liked.cumsum(0)
+        pairs, order = (torch.repeat_interleave(self.length) * self.items + self.item).sort(stable=True)
+        self._is_first = torch.ones_like(self._is_liked).scatter_(0, order[1:], pairs[1:] != pairs[:-1])
 
     def events(self, users: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
         """The flat index of each position in each user's history, and whether the history is that long."""
         length = self.length[users, None]
         return self.start[users, None] + positions.minimum(length - 1), positions < length
 
+    def beginnings(self, users: Tensor, counts: Tensor) -> Tensor:
+        """The flat indices of each user's first `counts` events, end to end."""
+        shift = (self.start[users] - counts.cumsum(0) + counts).repeat_interleave(counts)
+        return torch.arange(len(shift), device=users.device) + shift
+
     def moments(self, users: Tensor, first: Tensor, at: Tensor, backwards: Tensor, returning: Tensor) -> Moments:
         """The windows that begin at position `first` of these users' histories."""
         positions = first[:, None] + torch.arange(WINDOW, device=users.device)
         event, real = self.events(users, positions)
-        owner = torch.repeat_interleave(first)
-        before = torch.arange(len(owner), device=users.device) + (self.start[users] - first.cumsum(0) + first)[owner]
-        earlier = torch.zeros(len(users), self.items, device=users.device)
-        earlier[owner, self.item[before]] = 1
+        before = self.beginnings(users, first)
+        fresh = self._is_first[before]
+        earlier, owner = self.item[before][fresh], torch.repeat_interleave(first)[fresh]
         level = self.level[event] * real
         return Moments(
-            self.item[event], level, self.gap[event], _bucket(positions, 2), backwards.long(), earlier, at, returning
+            self.item[event],
+            level,
+            self.gap[event],
+            _bucket(positions, 2),
+            backwards.long(),
+            earlier,
+            owner,
+            at,
+            returning,
         )
 
     def anchors(self, users: Tensor, positions: Tensor) -> Anchors:

@@ -19,7 +19,7 @@ from torch.nn import functional
 
 from unbubble.gnn.encoder import weights
 from unbubble.gnn.histories import BUCKETS, Anchors, rows
-from unbubble.graph.schema import ALSO_WATCHED, LEVELS
+from unbubble.graph.schema import LEVELS
 from unbubble.graph.source import Catalogue, Edges, Ints
 
 NEVER = -1e4
@@ -45,15 +45,15 @@ class Links(NamedTuple):
 
 
 class Numbering:
-    """Numbers the modules: each walked relation forwards, `ALSO_WATCHED` last among them, then each backwards."""
+    """Numbers the modules: each walked relation forwards, co-viewing last among them, then each backwards."""
 
     def __init__(self, relations: Sequence[str], catalogue: Catalogue) -> None:
         self.catalogue = catalogue
         self.forward = len(relations)
-        known = {name: module for module, name in enumerate(relations)}
+        known = {name: module for module, name in enumerate([*relations[:-1], catalogue.schema.also])}
         self.module = np.array([known.get(name, -1) for name in catalogue.schema.link_types])
         self.walked = [name for name in catalogue.schema.link_types if name in known]
-        self.reversible = [name for name in self.walked if name != ALSO_WATCHED]
+        self.reversible = self.walked[:-1]
         self._size = np.log1p(np.concatenate([catalogue.views, catalogue.reach])).astype(np.float32)
 
     def links(self, edges: Edges, device: str = "cpu") -> Links:

@@ -29,6 +29,8 @@ class Description(Frozen):
     """Those that have modules, in the modules' order."""
     items: list[str]
     entities: list[str]
+    listing: dict[str, float] = {}  # noqa: RUF012
+    """The settings of a list that were chosen for this data."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,3 +45,5 @@ class Model:
     """Events on each item in training: the measure of how far the data has moved since."""
     exposure: Tensor
     """A bonus for each item that would otherwise reach almost nobody. The recommender fits it."""
+    factors: Tensor
+    """The linear model's. It has no columns where that model was not worth keeping."""

@@ -8,7 +8,9 @@ from unbubble.graph.schema import Frozen
 class TrainSettings(Frozen):
     seed: int = Field(default=0, ge=0, lt=2**63)
     epochs: int | None = Field(default=None, ge=1)
-    """Passes over the events. By default the number of steps grows with the square root of their number."""
+    """Passes over the events. By default the length is chosen from the data."""
+    steps: int | None = Field(default=None, ge=1)
+    """The length that was chosen."""
     width: int = 128
     hop_width: int = 32
     batch: int = 128

@@ -13,7 +13,7 @@ from unbubble.errors import FormatError, check_format
 from unbubble.folders import MODEL_MANIFEST, write_atomically
 from unbubble.gnn.model import Description, Model, Network
 
-FORMAT = 1
+FORMAT = 2
 TABLES = [field.name for field in fields(Model) if field.type is torch.Tensor]
 NETWORK = "network."
 
@@ -43,6 +43,7 @@ def load_model(folder: Path) -> Model:
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise FormatError(f"The model in {folder} can't be read: {error}. Run `unbubble train`.") from error
     tensors = safetensors.torch.load(weights)
+    tensors.setdefault("factors", torch.zeros(len(description.items), 0))  # format 1 has none
     tables = {name: tensors.pop(name) for name in TABLES}
     with torch.random.fork_rng(devices=[]):
         network = Network(len(description.relations), description.settings)

@@ -1,5 +1,6 @@
 """The probability of all paths to every item, which training maximises and E-UCPG then searches with a beam."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from unbubble.gnn.devices import is_large
 from unbubble.gnn.histories import Anchors, rows
 from unbubble.gnn.hops import NEVER, Hops, Numbering
 from unbubble.gnn.pyg import softmax
@@ -24,16 +26,20 @@ class Flow(NamedTuple):
 class Walk:
     """user -WATCHED-> anchor, then -ALSO_WATCHED-> item or -relation-> entity -any relation back-> item."""
 
-    def __init__(self, source: GraphSource, numbering: Numbering, device: str, slots: int = SLOTS) -> None:
+    def __init__(
+        self, source: GraphSource, numbering: Numbering, device: str, slots: int = SLOTS, anchors: Anchors | None = None
+    ) -> None:
+        """Over the whole graph, or over the subgraph that paths from these `anchors` can reach."""
         catalogue = source.catalogue
         self.items = catalogue.items
-        out = passable_edges(source, np.arange(self.items), numbering.walked)
+        heads = np.arange(self.items) if anchors is None else anchors.item.unique().cpu().numpy()
+        out = passable_edges(source, heads, numbering.walked)
         reach = np.concatenate([np.zeros(self.items), catalogue.reach])
         out = out.take(np.lexsort((reach[out.tail], out.head)))
         slot = np.arange(len(out.head)) - np.searchsorted(out.head, out.head)
         out, slot = out.take(slot < slots), slot[slot < slots]
-        table = np.full((self.items, slot.max(initial=0) + 1), len(slot))
-        table[out.head, slot] = np.arange(len(slot))
+        table = np.full((len(heads), slot.max(initial=0) + 1), len(slot))
+        table[np.searchsorted(heads, out.head), slot] = np.arange(len(slot))
 
         entities = np.unique(out.tail[out.tail >= self.items])
         back = passable_edges(source, entities, numbering.reversible)
@@ -44,7 +50,7 @@ class Walk:
             return torch.tensor(array, device=device)
 
         self.out, self.back = numbering.links(out, device), numbering.links(back, device)
-        self.slot_edge = tensor(table)
+        self.heads, self.slot_edge = tensor(heads), tensor(table)
         self.slot_pair, self.slot_module, self.slot_stop = (
             functional.pad(column, (0, 1))[self.slot_edge]
             for column in (self.out.tails.of_edge, self.out.module, tensor(np.searchsorted(stops, out.tail)))
@@ -58,7 +64,7 @@ class Walk:
         return not len(self.out.tail)
 
     def __call__(self, hops: Hops, user: Tensor, anchors: Anchors, nodes: Tensor, relations: Tensor) -> Flow:
-        anchor = anchors.item.flatten(0, 1)
+        anchor = torch.searchsorted(self.heads, anchors.item.flatten(0, 1))
         shared = rows(functional.pad(hops.edge_logits(self.out, nodes, relations), (0, 1), value=NEVER), self.slot_edge)
         personal = hops.user_logits(user, self.out.tails, nodes).gather(1, rows(self.slot_pair, anchor).flatten(1))
         second = (rows(shared, anchor) + personal.view(*anchor.shape, -1)).softmax(2)
@@ -76,6 +82,17 @@ class Walk:
         by_relation = moving.new_zeros(len(user), hops.gate.out_features)
         by_relation.scatter_add_(1, rows(self.slot_module, anchor).flatten(1), moving.detach())
         return Flow(_Transpose.apply(through + at_stops[: self.items]), by_relation)
+
+
+class Walks:
+    """The walk for any batch: one over the whole graph where that is small, and otherwise each batch's own."""
+
+    def __init__(self, source: GraphSource, numbering: Numbering, device: str) -> None:
+        self._around = partial(Walk, source, numbering, device)
+        self._whole = None if is_large(source.catalogue.items, device) else self._around()
+
+    def __call__(self, anchors: Anchors) -> Walk:
+        return self._whole or self._around(anchors=anchors)
 
 
 class _Transpose(torch.autograd.Function):

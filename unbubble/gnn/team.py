@@ -1,0 +1,73 @@
+"""Several processes under torchrun. The first leads: it alone reads the data and writes the result.
+
+It sends the others each job with all that the job needs, so they need no database and no shared disk.
+"""
+
+import os
+from collections.abc import Callable
+from contextvars import ContextVar
+from datetime import timedelta
+from typing import Any, ParamSpec, TypeVar
+
+import torch
+from torch import distributed
+
+from unbubble.progress import log
+
+P = ParamSpec("P")
+T = TypeVar("T")
+PATIENCE = timedelta(hours=12)  # the others wait while the leader exports and tunes
+_size = ContextVar("size", default=1)
+
+
+def size() -> int:
+    """1 unless `lead_or_follow` is running: a caller's own process group is none of ours."""
+    return _size.get()
+
+
+def rank() -> int:
+    return distributed.get_rank() if size() > 1 else 0
+
+
+def lead_or_follow(work: Callable[[], None]) -> None:
+    """If any process fails, torchrun ends the rest."""
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo", timeout=PATIENCE)
+    _size.set(distributed.get_world_size())
+    if rank() == 0:
+        work()
+        _broadcast(None)
+    else:
+        log.setLevel("WARNING")
+        while job := _broadcast(None):
+            job[0](*job[1], **job[2])
+    distributed.barrier()
+    distributed.destroy_process_group()
+
+
+def call_in(job: Callable[P, object], *arguments: P.args, **keywords: P.kwargs) -> None:
+    """Have every other process run a module's function."""
+    if size() > 1:
+        _broadcast((job, arguments, keywords))
+
+
+def gathered(own: T) -> list[T]:
+    """For the leader, every process's value in the order of their ranks. For the others, nothing."""
+    if size() == 1:
+        return [own]
+    everyone = [own] * size() * (rank() == 0)
+    distributed.gather_object(own, everyone or None)
+    return everyone
+
+
+def own_device(device: str) -> str:
+    """Each process on a machine takes its own card."""
+    if device != "cuda" or size() == 1:
+        return device
+    torch.cuda.set_device(card := int(os.environ["LOCAL_RANK"]))
+    return f"cuda:{card}"
+
+
+def _broadcast(value: object) -> Any:
+    box = [value]
+    distributed.broadcast_object_list(box, device=torch.device("cpu"))
+    return box[0]

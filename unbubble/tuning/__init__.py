@@ -1,0 +1,1 @@
+"""Training with the settings that suit the data, found on a held-out part of it."""
