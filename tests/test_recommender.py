@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from builders import graph_of, named_facts, with_user
+from builders import graph_of, named_facts, train, with_user
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,7 +17,6 @@ from unbubble.cypher.load import load
 from unbubble.cypher.source import CypherSource
 from unbubble.errors import NotFoundError
 from unbubble.gnn.settings import TrainSettings
-from unbubble.gnn.train import train
 from unbubble.graph.snapshot import Snapshot
 from unbubble.recommender.engine import Recommender
 
@@ -115,7 +114,7 @@ class TestContract:
 
     def test_a_list_serialises_as_the_interface_says(self, recommender):
         entry = json.loads(json.dumps(recommender.recommend("42").to_dict()))["items"][0]
-        assert set(entry) == {"item", "title", "score", "reason", "path"}
+        assert set(entry) == {"item", "title", "score", "reason", "path", "genres"}
         assert entry["path"]["nodes"][0] == {"kind": "user", "id": "42", "name": "User 42"}
         assert len(entry["path"]["relations"]) == len(entry["path"]["nodes"]) - 1
 

@@ -1,25 +1,80 @@
 """The steps that need no database: they run from an export, on a machine such as a GPU host."""
 
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from unbubble import folders
+from unbubble.gnn import team
+from unbubble.gnn.checkpoints import discard_checkpoints
 from unbubble.gnn.model import Model
 from unbubble.gnn.settings import TrainSettings
-from unbubble.gnn.storage import save_model
-from unbubble.gnn.train import train
+from unbubble.gnn.storage import load_model, save_model
 from unbubble.graph.knowledge import KnowledgeGraph
-from unbubble.progress import log
-from unbubble.recommender.exposure import with_exposure
-from unbubble.recommender.settings import ListSettings
+from unbubble.graph.snapshot import Snapshot
+from unbubble.graph.source import GraphSource
+from unbubble.progress import log, track
+from unbubble.recommender.engine import Recommender
+from unbubble.recommender.placement import is_useless
+from unbubble.recommender.request import Request
+from unbubble.recommender.results import ExplainedList
+from unbubble.recommender.wishes import Steering
+
+USERS_A_ROUND = 100
 
 
 def train_and_save(
     graph: KnowledgeGraph, home: Path, seed: int = 0, epochs: int | None = None, device: str | None = None
 ) -> Model:
     """Train the serving model of `graph`'s dataset."""
-    settings = TrainSettings.checked(seed=seed, epochs=epochs)
-    model = with_exposure(train(graph, settings, device), graph, ListSettings())
+    from unbubble.gnn.train import Trainer  # serving never imports PyTorch Geometric
+    from unbubble.tuning.fit import fit
+
     folder = folders.model_folder(home, graph.name)
+    model = fit(graph, TrainSettings.checked(seed=seed, epochs=epochs), Trainer(device, folder))
     save_model(model, folder)
+    discard_checkpoints(folder)
     log.info("Saved the model in %s", folder)
     return model
+
+
+def serving_model(source: GraphSource, home: Path, graph: Callable[[], KnowledgeGraph]) -> Model:
+    """The stored one. If there is none that fits the data, one is trained on `graph()`."""
+    name = source.catalogue.dataset
+    folder = folders.model_folder(home, name)
+    model = load_model(folder) if (folder / folders.MODEL_MANIFEST).exists() else None
+    if model is None or is_useless(model, source.catalogue):
+        log.info("There is no model for %s%s, so training comes first", name, " as it is now" * bool(model))
+        return train_and_save(graph(), home)
+    return model
+
+
+def recommender_over(source: GraphSource, model: Model) -> Recommender:
+    recommender = Recommender(model, source)
+    if why := recommender.model.staleness:
+        log.warning("Retraining is due: %s. Run `unbubble train`.", why)
+    return recommender
+
+
+def every_list(graph: KnowledgeGraph, home: Path, request: Request) -> Iterator[ExplainedList]:
+    """In the order of the users. Under torchrun, the other processes are called in, and each makes a share."""
+    source = Snapshot(graph)
+    steering, model = Steering(request.wishes, source.catalogue), serving_model(source, home, lambda: graph)
+    request = request._replace(now=source.catalogue.clock() if request.now is None else request.now)
+    team.call_in(_help_with_lists, graph, model, request)
+    return track(
+        _lists(recommender_over(source, model), source.users, request, steering), len(source.users), "Recommending"
+    )
+
+
+def _help_with_lists(graph: KnowledgeGraph, model: Model, request: Request) -> None:
+    source = Snapshot(graph)
+    deque(_lists(Recommender(model, source), source.users, request, Steering(request.wishes, source.catalogue)), 0)
+
+
+def _lists(recommender: Recommender, users: list[str], request: Request, steering: Steering) -> Iterator[ExplainedList]:
+    for start in range(0, len(users), USERS_A_ROUND * team.size()):
+        own = users[start + USERS_A_ROUND * team.rank() : start + USERS_A_ROUND * (team.rank() + 1)]
+        lists = [recommender.recommend(user, request.k, request.diversity, request.now, steering) for user in own]
+        yield from chain.from_iterable(team.gathered(lists))

@@ -8,23 +8,27 @@ import numpy as np
 import torch
 
 from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K
-from unbubble.gnn.diversity import genre_entropy
+from unbubble.gnn.linear import Linear
 from unbubble.gnn.model import Model
+from unbubble.graph.diversity import genre_entropy
 from unbubble.graph.source import Floats, GraphSource, Ints
 from unbubble.recommender import wording
-from unbubble.recommender.citation import Citation, Citer
+from unbubble.recommender.citation import Citer
 from unbubble.recommender.eucpg import Search, search
 from unbubble.recommender.layout import LayoutTree
+from unbubble.recommender.links import Citation
+from unbubble.recommender.past import Past
 from unbubble.recommender.placement import PlacedModel
 from unbubble.recommender.rerank import rerank
 from unbubble.recommender.results import ExplainedList, Recommendation
-from unbubble.recommender.scoring import blend, log_probabilities, popularity_discount
+from unbubble.recommender.scoring import evidence, log_probabilities, popularity_discount, with_repeats
 from unbubble.recommender.settings import ListSettings
-from unbubble.recommender.taste import Past, Taste
+from unbubble.recommender.taste import Taste
+from unbubble.recommender.wishes import Steering, Wishes
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """One user's tensors are too small to share out, and torch's idle threads would spin on the cores Neo4j needs."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
@@ -43,66 +47,87 @@ class Candidates(NamedTuple):
 
 class Recommender:
     def __init__(self, model: Model, source: GraphSource, settings: ListSettings | None = None) -> None:
-        self.source, self.catalogue, self.settings = source, source.catalogue, settings or ListSettings()
+        self.source, self.catalogue = source, source.catalogue
+        self.settings = settings = settings or ListSettings.checked(**model.description.listing)
         self.model = PlacedModel(model, source)
-        self.shift = self.model.exposure - popularity_discount(self.catalogue.views, self.settings)
+        self.linear = Linear(self.model.factors, settings.linear_half_life) if settings.linear_weight else None
+        self.shift = settings.shift_share * (self.model.exposure - popularity_discount(self.model.fame, settings))
+        self.unsteered = Steering(Wishes(), self.catalogue)
 
     def recommend(
-        self, user: str, k: int = DEFAULT_K, diversity: float = DEFAULT_DIVERSITY, now: int | None = None
+        self,
+        user: str,
+        k: int = DEFAULT_K,
+        diversity: float = DEFAULT_DIVERSITY,
+        now: int | None = None,
+        steering: Steering | None = None,
     ) -> ExplainedList:
         """`now` is in nanoseconds. By default it is the clock's, unless the dataset is an archive."""
-        past = Past(user, self.source.history(user), self.catalogue, now=self.catalogue.clock() if now is None else now)
+        steering = steering or self.unsteered
+        return self.explained_list(Past.of(user, self.source, now, steering.excluded), k, diversity, steering)
+
+    def explained_list(self, past: Past, k: int, diversity: float, steering: Steering) -> ExplainedList:
         candidates = self.candidates(past, diversity)
-        items = self.choose(past, candidates, k, diversity)
-        return self._explained(past, k, items, candidates.scores, self.cite(past, candidates, items))
+        if steering.wishes.repeats:
+            candidates = candidates._replace(scores=with_repeats(candidates.scores, past))
+        items = self.choose(past, candidates, k, diversity, steering)
+        entries = self.entries(past, candidates, items)
+        entropies = genre_entropy(self.catalogue.genres[items].sum(0)), past.entropy
+        entropy, own = (abs(round(float(bits), 2)) for bits in entropies)
+        note = wording.note_for(past, len(items), k, steering.wishes)
+        return ExplainedList(
+            past.user, entries, self.catalogue.dataset, entropy, own, note, self.catalogue.schema.genre_name
+        )
 
     def taste(self, past: Past) -> Taste:
         return Taste.from_history(past, self.model)
 
     @torch.inference_mode()
-    @_one_thread()
-    def candidates(self, past: Past, diversity: float) -> Candidates:
+    @one_thread()
+    def candidates(self, past: Past, diversity: float, anchors: Ints | None = None) -> Candidates:
+        """With `anchors`, paths start from no other item."""
         settings, numbering, items = self.settings, self.model.numbering, self.catalogue.items
+        aversion = settings.dislike * self.model.likeness(past.disliked) if len(past.disliked) else 0
         if not len(past.liked_items):
-            return Candidates(log_probabilities(np.log1p(self.catalogue.views), past.barred), None)
+            return Candidates(log_probabilities(np.log1p(self.catalogue.views) - aversion, past.barred), None)
         taste = self.taste(past)
+        if anchors is not None:
+            allowed = np.isin(taste.anchors, anchors)
+            taste.anchors, taste.first_hop = taste.anchors[allowed], taste.first_hop[allowed]
         tree = LayoutTree.from_profile(taste.profile, numbering, settings)
         found = search(
             self.source, past, taste, tree, numbering, diversity / DEFAULT_DIVERSITY * settings.tree_diversity
         )
         mass = np.bincount(found.leaves.node, found.leaves.probability, items)
-        return Candidates(log_probabilities(blend(taste.logits, mass, settings), past.barred), found)
+        history = torch.from_numpy(past.history.item), torch.tensor([len(past.history.item)])
+        linear = self.linear(*history)[0].numpy() if self.linear else None
+        scores = evidence(taste.logits, mass, linear, past.latest_event >= 0, self.model.untried).blend(settings)
+        return Candidates(log_probabilities(scores - aversion, past.barred), found)
 
-    def choose(self, past: Past, candidates: Candidates, k: int, diversity: float) -> Ints:
-        share = self.settings.returning_discount if past.returning and self.model.knows_breaks else 1
+    def choose(
+        self, past: Past, candidates: Candidates, k: int, diversity: float, steering: Steering | None = None
+    ) -> Ints:
+        steering, settings, entropy = steering or self.unsteered, self.settings, past.entropy
+        share = settings.returning_discount if past.returning and self.model.knows_breaks else 1
         shift = self.shift * (share if candidates.found else 0)  # a popular list stays popular
         strength = diversity / DEFAULT_DIVERSITY
-        return rerank(candidates.scores, shift, self.catalogue.genres, k, past.entropy, strength, self.settings)
+        if steering.narrowed:
+            settings, entropy = settings.model_copy(update={"lowest_entropy": 0}), 0
+        scores, items = candidates.scores.copy(), np.empty(0, np.int64)
+        for _ in range(steering.wishes.page):
+            scores[items] = -np.inf
+            boost = steering.boost(past, scores + min(strength, 1) * shift, k)
+            items = rerank(scores + boost, shift, steering.genres, k, entropy, strength, settings)
+        return items
+
+    def citer(self, past: Past, found: Search) -> Citer:
+        return Citer(self.source, past, found, self.model.numbering, self.settings)
 
     def cite(self, past: Past, candidates: Candidates, items: Ints) -> list[Citation | None]:
-        if not candidates.found:
-            return [None] * len(items)
-        return Citer(self.source, past, candidates.found, self.model.numbering.walked, self.settings).cite(items)
+        return self.citer(past, candidates.found).cite(items) if candidates.found else [None] * len(items)
 
-    def _explained(
-        self, past: Past, k: int, items: Ints, scores: Floats, citations: list[Citation | None]
-    ) -> ExplainedList:
-        catalogue, noun, personal = self.catalogue, self.catalogue.schema.noun, len(past.liked_items) > 0
-        pathless = wording.NO_PATH if personal else wording.POPULAR
-        entries = tuple(
-            Recommendation(
-                item=catalogue.ids[item],
-                title=catalogue.names[item],
-                score=float(f"{np.exp(scores[item]):.4g}"),
-                reason=wording.reason_for(item, cited, past, catalogue) if cited else pathless,
-                path=wording.path_of(past.user, item, cited, catalogue) if cited else None,
-            )
-            for item, cited in zip(items.tolist(), citations, strict=True)
+    def entries(self, past: Past, candidates: Candidates, items: Ints) -> tuple[Recommendation, ...]:
+        return tuple(
+            wording.entry(item, candidates.scores[item], cited, past)
+            for item, cited in zip(items.tolist(), self.cite(past, candidates, items), strict=True)
         )
-        notes = []
-        if len(items) < k:
-            notes.append(f"This user has seen every {'other ' * bool(entries)}{noun} in the catalogue.")
-        if entries and not personal:
-            notes.append(f"This user has liked nothing yet, so these are popular {noun}s, not personal ones.")
-        entropy, own = (abs(round(float(h), 2)) for h in (genre_entropy(catalogue.genres[items].sum(0)), past.entropy))
-        return ExplainedList(past.user, entries, catalogue.dataset, entropy, own, " ".join(notes) or None)

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unbubble.gnn.hops import Numbering
-from unbubble.graph.source import Edges, Floats, GraphSource, Ints, passable_edges, ranges
+from unbubble.graph.source import Edges, Floats, GraphSource, Ints, ranges
 from unbubble.recommender.layout import LayoutTree
-from unbubble.recommender.taste import Past, Taste
+from unbubble.recommender.past import Past
+from unbubble.recommender.taste import Taste
 
 
 class Paths(NamedTuple):
@@ -39,8 +40,8 @@ def search(
     fresh = np.concatenate([~past.barred, np.ones(len(catalogue.reach), bool)])
     leaves, expansions = [], []
     for level in tree:
-        edges = passable_edges(source, np.unique(paths.node), level.relations)
-        expansions.append(edges)
+        expansions.append(edges := source.expand(np.unique(paths.node), level.relations))
+        edges = edges.take(catalogue.passable[edges.tail])
         paths, edge = _extend(paths, edges, taste.hop(edges))
         if level is tree.outward:
             paths = paths._replace(metapath=numbering.module[edges.relation[edge]])

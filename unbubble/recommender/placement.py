@@ -1,6 +1,7 @@
 """Lays a model over the graph as it is now, which may have changed since training."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -9,12 +10,12 @@ from torch import Tensor
 from unbubble.gnn.features import Features
 from unbubble.gnn.hops import Numbering
 from unbubble.gnn.model import Model
-from unbubble.graph.schema import ALSO_WATCHED
-from unbubble.graph.source import GraphSource, Ints
+from unbubble.graph.source import Catalogue, Floats, GraphSource, Ints
 
 RETRAIN_AT_DRIFT = 0.1
 RETRAIN_AT_NEW_ITEMS = 0.05
 USELESS_AT_NEW_ITEMS = 0.5
+USUAL_FAME = 2 / 3
 
 
 class PlacedModel:
@@ -29,18 +30,29 @@ class PlacedModel:
         entities = _take(model.entity_vectors, _rows(catalogue.ids[catalogue.items :], described.entities))
         self.items, self.bias = _take(model.item_vectors, item_rows), _take(model.item_bias, item_rows)
         self.exposure = _take(model.exposure, item_rows).numpy()
+        self.factors = _take(model.factors, item_rows)
         if len(new := np.flatnonzero(item_rows < 0)):
             self.items[new] = _place(new, source, self.items, entities)
         self.nodes = self.hops.points(torch.cat([self.items, entities]))
         self.relations = self.hops.points(model.relation_vectors)
 
         then, trained_on = _take(model.views, item_rows).numpy(), int(model.views.sum())
+        self.fame = np.where(
+            item_rows < 0, np.maximum(catalogue.views, np.quantile(model.views, USUAL_FAME)), catalogue.views
+        )
+        """Views, with a usual number for a new item: with no discount, new items would fill every list."""
+        self.untried = then == 0
+        """The items that nobody had chosen when the model was trained."""
         self.new_share = len(new) / catalogue.items
         self.drift = (np.abs(catalogue.views - then).sum() + trained_on - then.sum()) / trained_on
 
-    @property
-    def useless(self) -> bool:
-        return self.new_share > USELESS_AT_NEW_ITEMS
+    def likeness(self, some: Ints) -> Floats:
+        """From 0 to 1: how like each item is to the nearest of `some`."""
+        return (self._directions @ self._directions[some].T).amax(1).clamp(min=0).square().numpy()
+
+    @cached_property
+    def _directions(self) -> Tensor:
+        return torch.nn.functional.normalize(self.items - self.items.mean(0))
 
     @property
     def staleness(self) -> str | None:
@@ -50,6 +62,12 @@ class PlacedModel:
         if self.drift > RETRAIN_AT_DRIFT:
             return f"the events have changed by {self.drift:.0%} since training"
         return None
+
+
+def is_useless(model: Model, catalogue: Catalogue) -> bool:
+    """Whether it was trained on other data."""
+    known = len(catalogue.rows.keys() & set(model.description.items))
+    return known < (1 - USELESS_AT_NEW_ITEMS) * catalogue.items
 
 
 def _rows(ids: Sequence[str], known: Sequence[str]) -> Ints:
@@ -66,7 +84,7 @@ def _place(new: Ints, source: GraphSource, items: Tensor, entities: Tensor) -> T
     """The sum of an item's entities, as in training, averaged with its known co-viewed items where it has any."""
     catalogue = source.catalogue
     placed = Features(new, source.expand(new, catalogue.schema.link_types[:-1]), catalogue)(entities)
-    near = source.expand(new, [ALSO_WATCHED])
+    near = source.expand(new, [catalogue.schema.also])
     near = near.take(~np.isin(near.tail, new))
     owner = torch.tensor(np.searchsorted(new, near.head))
     count = owner.bincount(minlength=len(new))[:, None]

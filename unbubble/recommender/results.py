@@ -1,18 +1,36 @@
 """An explained list, in the user's own ids and words."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
+
+from unbubble.graph.attributes import label
+from unbubble.graph.source import Catalogue
+
+GUEST = "(guest)"
+"""The `user` of a list made from favourites alone."""
+
+
+class Result:
+    def to_dict(self) -> dict[str, Any]:
+        """As plain lists and dictionaries, ready for JSON."""
+        return {name: _plain(value) for name, value in vars(self).items()}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, tuple):
+        return [_plain(part) for part in value]
+    return value.to_dict() if isinstance(value, Result) else value
 
 
 @dataclass(frozen=True)
-class Node:
+class Node(Result):
     kind: Literal["user", "item", "entity"]
     id: str
     name: str
 
 
 @dataclass(frozen=True)
-class Path:
+class Path(Result):
     """`relations[i]` joins `nodes[i]` and `nodes[i + 1]`."""
 
     relations: tuple[str, ...]
@@ -20,21 +38,24 @@ class Path:
 
 
 @dataclass(frozen=True)
-class Recommendation:
+class Recommendation(Result):
     item: str
     title: str
     score: float
     """The model's probability that the user goes on to this item, among all that they have not seen."""
     reason: str
     path: Path | None
-
-    def to_dict(self) -> dict[str, Any]:
-        path = self.path and {"relations": list(self.path.relations), "nodes": [{**vars(n)} for n in self.path.nodes]}
-        return {**vars(self), "path": path}
+    genres: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class ExplainedList:
+class Relative(Recommendation):
+    group: str | None
+    """The genre, or the value of another attribute, that the item stands for."""
+
+
+@dataclass(frozen=True)
+class ExplainedList(Result):
     user: str
     items: tuple[Recommendation, ...]
     dataset: str
@@ -43,15 +64,102 @@ class ExplainedList:
     history_entropy: float
     note: str | None = None
     """Says why the list is short, or is not personal."""
+    spread_over: str = "genre"
+    """What stands for genres in this data."""
 
     @property
     def steps(self) -> list[list[str | None]]:
         """Each path as the saved query `paths` takes it: liked item, relation, entity, relation, listed item."""
-        paths = [(entry.path.nodes, entry.path.relations) for entry in self.items if entry.path]
-        return [
-            [nodes[1].id, relations[1], *([nodes[2].id, relations[2]] if nodes[3:] else [None, None]), nodes[-1].id]
-            for nodes, relations in paths
-        ]
+        steps: list[list[str | None]] = []
+        for path in (entry.path for entry in self.items if entry.path):
+            (_, liked, *rest), relations = path.nodes, path.relations[1:]
+            through = [relations[0], rest[0].id, relations[1]] if rest[1:] else [*relations, None, None, None][:3]
+            steps.append([liked.id, *through, rest[-1].id if rest else None])
+        return steps
 
-    def to_dict(self) -> dict[str, Any]:
-        return {**vars(self), "items": [item.to_dict() for item in self.items]}
+
+@dataclass(frozen=True)
+class Item(Result):
+    item: str
+    title: str
+    genres: tuple[str, ...]
+
+    @classmethod
+    def of(cls, row: int, catalogue: Catalogue) -> Self:
+        return cls(catalogue.ids[row], catalogue.names[row], catalogue.genres_of(row))
+
+
+@dataclass(frozen=True)
+class Opinion(Item):
+    kind: str
+    """like, dislike or hide"""
+
+
+@dataclass(frozen=True)
+class Profile(Result):
+    user: str
+    events: int
+    latest: tuple[Item, ...]
+    mix: tuple[tuple[str, float], ...]
+    """Each genre's share of the history."""
+    feedback: tuple[Opinion, ...]
+
+
+@dataclass(frozen=True)
+class Overview(Result):
+    name: str
+    items: int
+    noun: str
+    verb: str
+    genre_name: str
+    genres: tuple[str, ...]
+    attributes: tuple[str, ...]
+    """What `explore` can go across. What stands for genres comes first."""
+    example_user: str | None
+
+    @classmethod
+    def of(cls, catalogue: Catalogue, example_user: str | None) -> Self:
+        schema = catalogue.schema
+        named = [r.name for r in schema.relations if r.kind in ("person", "topic") and "{}" in r.both]
+        attributes = tuple(map(label, [*schema.names("genre"), *named]))
+        genres = tuple(sorted(catalogue.genre_names))
+        return cls(
+            catalogue.dataset,
+            catalogue.items,
+            schema.noun,
+            schema.verb,
+            schema.genre_name,
+            genres,
+            attributes,
+            example_user,
+        )
+
+
+@dataclass(frozen=True)
+class Reason(Result):
+    reason: str
+    path: Path
+
+
+@dataclass(frozen=True)
+class Influence(Result):
+    item: str
+    title: str
+    factor: float
+    """How many times as likely the explained item is for this one being in the history."""
+
+
+@dataclass(frozen=True)
+class Explanation(Result):
+    user: str
+    item: str
+    title: str
+    verdict: str
+    place: int | None
+    """In the user's list, from 1."""
+    rank: int | None
+    """By score, among the `out_of` items that could be listed. None for an item that can't be."""
+    out_of: int
+    score: float | None
+    paths: tuple[Reason, ...]
+    influences: tuple[Influence, ...]

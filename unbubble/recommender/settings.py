@@ -1,4 +1,7 @@
-"""The settings of a list. The defaults were chosen on a validation slice of MovieLens-1M."""
+"""The settings of a list. The defaults were chosen on a validation slice of MovieLens-1M.
+
+A model brings its own values for those that `tuning` chooses from the data.
+"""
 
 from unbubble.graph.schema import Frozen
 
@@ -14,6 +17,12 @@ class ListSettings(Frozen):
     leaves_per_entity: int = 5
     encoder_weight: float = 1
     walk_weight: float = 0.15
+    linear_weight: float = 0
+    linear_penalty: float = 100
+    linear_half_life: float = 8
+    """In events."""
+    dislike: float = 6
+    """In log-probability, for an item that is just like one that the user disliked."""
     handicap: float = 0.3
     """In log-probability, for an item that the tree did not reach."""
     reuse: float = 0.4
@@ -30,6 +39,8 @@ class ListSettings(Frozen):
     """The share of a list that must lack any one genre."""
     popularity_discount: float = 0.46
     """In log-probability, for each unit of log views."""
+    shift_share: float = 1
+    """The share of the discount and of the exposure bonus that this data can afford."""
     returning_discount: float = 0.35
     """The share of the discount and of the exposure bonus that applies after a break, when scores are much flatter."""
     exposure_quota: int = 3

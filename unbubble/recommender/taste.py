@@ -1,43 +1,15 @@
 """The model's reading of one user: the only stage that calls the neural modules."""
 
-from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from unbubble.gnn.diversity import genre_entropy
-from unbubble.gnn.histories import BREAK, Anchors, Histories
-from unbubble.graph.schema import LOWEST_LIKED_LEVEL
-from unbubble.graph.source import Catalogue, Edges, Floats, History, Ints
+from unbubble.gnn.histories import Anchors, Histories
+from unbubble.graph.source import Edges, Floats, Ints
+from unbubble.recommender.past import Past
 from unbubble.recommender.placement import PlacedModel
-
-
-class Past:
-    """What a history says with no model. Of an item that was rated more than once, the latest rating counts."""
-
-    def __init__(
-        self,
-        user: str,
-        history: History,
-        catalogue: Catalogue,
-        excluded: Sequence[int] | Ints = (),
-        now: int | None = None,
-    ) -> None:
-        """`now` is the time of the request, in nanoseconds. With None, it directly follows the latest event."""
-        self.user, self.history, self.now = user, history, now
-        self.returning = now is not None and bool((history.time[-1:] <= now - BREAK).all())
-        self.levels = catalogue.schema.levels(history.rating)
-        self.latest_event = np.full(catalogue.items, -1)
-        np.maximum.at(self.latest_event, history.item, np.arange(len(history.item)))
-        is_latest = self.latest_event[history.item] == np.arange(len(history.item))
-        self.liked = is_latest & (self.levels >= LOWEST_LIKED_LEVEL)
-        self.liked_items: Ints = history.item[self.liked]
-        self.entropy = float(genre_entropy(catalogue.genres[history.item[is_latest]].sum(0)))
-        self.barred = self.latest_event >= 0
-        """The items that may not be listed: those seen, and those `excluded`."""
-        self.barred[np.asarray(excluded, np.int64)] = True
 
 
 class Taste:
@@ -58,7 +30,7 @@ class Taste:
     @classmethod
     def from_history(cls, past: Past, model: PlacedModel) -> Self:
         """For a user who has liked something."""
-        item, _, time = past.history
+        item, time = past.history.item, past.history.time
         histories = Histories(np.array([len(item)]), item, past.levels, time, past.liked, len(model.items))
         moments, anchors = histories.latest(
             torch.zeros(1, dtype=torch.long), returning=past.returning and model.knows_breaks
