@@ -17,9 +17,9 @@ from unbubble.evaluation.outside_lists import read_lists
 from unbubble.evaluation.paper import train_paper_model
 from unbubble.evaluation.plan import Plan
 from unbubble.evaluation.run import evaluate
-from unbubble.evaluation.splits import split_events
 from unbubble.evaluation.trial import Trial
-from unbubble.recommender.taste import Past
+from unbubble.graph.splits import split_events
+from unbubble.recommender.past import Past
 
 
 @pytest.fixture(scope="module")

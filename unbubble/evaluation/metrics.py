@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from unbubble.evaluation.splits import Split
-from unbubble.gnn.diversity import genre_entropy
+from unbubble.graph.diversity import genre_entropy
 from unbubble.graph.snapshot import catalogue_of
 from unbubble.graph.source import Ints
+from unbubble.graph.splits import Split
 
 KS = tuple(range(10, 101, 10))
 EMPTY = -1

@@ -9,8 +9,8 @@ import pandas as pd
 
 from unbubble.errors import InputError
 from unbubble.evaluation.metrics import KS, padded
-from unbubble.evaluation.splits import Split
 from unbubble.graph.source import Ints
+from unbubble.graph.splits import Split
 
 MAX_BYTES = 1 << 30
 LAYOUTS = (

@@ -8,21 +8,23 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from unbubble.gnn.batches import histories_of
-from unbubble.gnn.diversity import genre_entropy
+from unbubble.gnn.devices import reproducibly, usable_device
 from unbubble.gnn.embeddings import GraphEmbeddings
 from unbubble.gnn.histories import ANCHORS, Anchors, rows
 from unbubble.gnn.hops import Numbering
 from unbubble.gnn.model import Model, Network
 from unbubble.gnn.settings import TrainSettings
-from unbubble.gnn.train import finished_model, reproducibly, usable_device, walked_relations
+from unbubble.gnn.train import finished_model, walked_relations
 from unbubble.gnn.walk import Walk
+from unbubble.graph.diversity import genre_entropy
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.schema import UNRATED_LEVEL
 from unbubble.graph.snapshot import Snapshot
 from unbubble.progress import track
 from unbubble.recommender.engine import Recommender
+from unbubble.recommender.past import Past
 from unbubble.recommender.settings import ListSettings
-from unbubble.recommender.taste import Past, Taste
+from unbubble.recommender.taste import Taste
 
 TRAINING = TrainSettings(epochs=40, batch=256, learning_rate=0.05, dropout=0.4, width=100, hop_width=100)
 LISTING = ListSettings(

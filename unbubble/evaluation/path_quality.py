@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from unbubble.graph.knowledge import KnowledgeGraph
-from unbubble.graph.schema import ALSO_WATCHED
-from unbubble.recommender.citation import Citation
-from unbubble.recommender.taste import Past
+from unbubble.recommender.links import Citation
+from unbubble.recommender.past import Past
 
 SMOOTHING = 0.3
 
@@ -23,7 +22,7 @@ def smoothed_rank(ascending: np.ndarray) -> np.ndarray:
 class PathQuality:
     def __init__(self, graph: KnowledgeGraph) -> None:
         schema = graph.schema
-        self.kinds = {relation.name: relation.kind for relation in schema.relations} | {ALSO_WATCHED: "viewers"}
+        self.kinds = {relation.name: relation.kind for relation in schema.relations} | {schema.also: "viewers"}
         self.types = len(schema.names("person", "topic", "genre")) + 1
         self.popularity: dict[tuple[str, int], float] = {}
         for code, relation in enumerate(schema.relations):

@@ -9,7 +9,7 @@ from pydantic import Field
 from unbubble.graph.schema import Frozen
 
 # The command line lists the same choices from `defaults.py`, which it can import without pydantic.
-Part = Literal["split", "model", "simple-baselines", "paper-baselines", "diversity", "ablations"]
+Part = Literal["split", "model", "simple-baselines", "paper-baselines", "diversity", "ablations", "explore"]
 
 
 class Plan(Frozen):
@@ -19,11 +19,13 @@ class Plan(Frozen):
     validate_: bool = Field(default=False, alias="validate")
     preset: Literal["default", "paper"] = "default"
     only: tuple[Part, ...] = ()
-    """By default every part runs, except that the paper's model has no ablations."""
+    """By default every part runs, except that the paper's model has no ablations or exploring."""
     lists: tuple[Path, ...] = ()
+    pairs: Path | None = None
+    analogies: Path | None = None
     seed: int = Field(default=0, ge=0, lt=2**63)
     epochs: int | None = Field(default=None, ge=1)
     device: str | None = None
 
     def runs(self, part: Part) -> bool:
-        return part in self.only or not (self.only or (part == "ablations" and self.preset == "paper"))
+        return part in self.only or not (self.only or (part in ("ablations", "explore") and self.preset == "paper"))

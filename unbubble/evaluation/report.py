@@ -1,13 +1,10 @@
 """The results as a Markdown table, and as one self-contained page."""
 
-import base64
 import re
-from importlib import resources
-from typing import Any, NamedTuple
-
-import jinja2
+from typing import Any
 
 from unbubble.evaluation.figures import System, figures
+from unbubble.reports.pages import Section, Table, page, styled
 
 HEADLINE = {
     "ndcg": "NDCG",
@@ -22,33 +19,42 @@ HEADLINE = {
 }
 
 
-class Table(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-
-
 def markdown(results: dict[str, Any]) -> str:
     def line(cells: list[str]) -> str:
         return "| " + " | ".join(re.sub(r"([|<\[*`\\])", r"\\\1", cell) for cell in cells) + " |"
 
     blocks = [_setting(results), *_verdicts(results["systems"])]
-    for title, header, rows in _main_tables(results["systems"]):
+    for title, header, rows in _main_tables(results["systems"]) + _exploring_tables(results):
         blocks += [f"**{title}**", "\n".join(map(line, [header, ["---"] * len(header), *rows]))]
     return "\n\n".join(blocks) + "\n"
 
 
-def html(results: dict[str, Any]) -> str:
+def html(results: dict[str, Any]) -> bytes:
     systems = results["systems"]
-    page = (resources.files(__package__) / "report.html").read_text(encoding="utf-8")
-    return jinja2.Template(page, autoescape=True).render(
-        results=results,
-        setting=_setting(results),
-        verdicts=_verdicts(systems),
-        tables=_main_tables(systems),
-        figures=[(caption, base64.b64encode(svg.encode()).decode()) for caption, svg in figures(systems)],
-        details=_detailed_tables([system for system in systems if system["role"] in ("model", "outside", "baseline")]),
+    tables = [Section(table.title, tables=[table]) for table in _main_tables(systems) + _exploring_tables(results)]
+    details = _detailed_tables([system for system in systems if system["role"] in ("model", "outside", "baseline")])
+    footer = (
+        "± is a 95% interval over users; a difference is paired by user. Neither covers the luck of the training seed, "
+        f"which was {results['plan']['seed']}. The metrics are defined in unbubble's docs/evaluation.md."
     )
+    with styled():
+        first = [section._replace(findings=_verdicts(systems)) for section in tables[:1]]
+        sections = [*first, *figures(systems), *tables[1:], *[Section("In full", folded=details)] * bool(details)]
+        return page(f"Evaluation on {results['dataset']}", [_setting(results)], sections, footer)
+
+
+def _exploring_tables(results: dict[str, Any]) -> list[Table]:
+    if not (found := results.get("explore")):
+        return []
+    names = list(dict.fromkeys(name for figures in found["vectors"].values() for name in figures))
+    rows = [[name, *(f"{at[n]:.{1 if 'rank' in n else 3}f}" for n in names)] for name, at in found["vectors"].items()]
+    title = f"Item vectors, on {found['pairs']:,} pairs and {found['analogies']:,} analogies: {found['rule']}"
+    vectors = Table(
+        title, ["", *names], rows if names else [["None was found. Give your own with --pairs or --analogies."]]
+    )
+    names = ["precision", "novelty", "unexpectedness", "genre_entropy"]
+    rows = [[name, *(_cell(at.get(n)) for n in names)] for name, at in found["lists"].items()]
+    return [vectors, Table("Exploring from one favourite, beside the recommender", ["", *names], rows)]
 
 
 def _setting(results: dict[str, Any]) -> str:

@@ -11,20 +11,26 @@ import pandas as pd
 from unbubble.defaults import DEFAULT_DIVERSITY
 from unbubble.errors import InputError
 from unbubble.evaluation import paper, report
-from unbubble.evaluation.ablations import ablations, recommender_for
+from unbubble.evaluation.ablations import ablations
 from unbubble.evaluation.baselines import roster
+from unbubble.evaluation.exploring import validate_exploring
 from unbubble.evaluation.metrics import KS, Judge, over_users
 from unbubble.evaluation.outside_lists import read_lists
+from unbubble.evaluation.pairs import tests_for
 from unbubble.evaluation.plan import Plan
-from unbubble.evaluation.splits import Split, split_events
 from unbubble.evaluation.trial import Trial
 from unbubble.folders import write_atomically
+from unbubble.gnn.devices import usable_device
 from unbubble.gnn.settings import TrainSettings
 from unbubble.gnn.storage import fingerprint
-from unbubble.gnn.train import train, usable_device
+from unbubble.gnn.train import Trainer
 from unbubble.graph.knowledge import KnowledgeGraph, nanoseconds
+from unbubble.graph.snapshot import Snapshot
 from unbubble.graph.source import Ints
+from unbubble.graph.splits import Split, split_events
 from unbubble.progress import log
+from unbubble.recommender.engine import Recommender
+from unbubble.tuning.fit import fit
 
 FORMAT = 1
 DIVERSITIES = (0, 0.125, 0.25, 0.75, 1)
@@ -42,7 +48,7 @@ def evaluate(graph: KnowledgeGraph, plan: Plan, out: Path) -> dict[str, Any]:
         "format": FORMAT,
         "version": version("unbubble"),
         "dataset": graph.name,
-        "plan": plan.model_dump(mode="json", by_alias=True, exclude={"lists"}),
+        "plan": plan.model_dump(mode="json", by_alias=True, exclude={"lists", "pairs", "analogies"}),
         "split": {
             "description": split.description + ", within the early part alone" * plan.validate_,
             "early_events": len(split.early.events),
@@ -63,9 +69,12 @@ def evaluate(graph: KnowledgeGraph, plan: Plan, out: Path) -> dict[str, Any]:
         log.info("%s: NDCG@10 %.3f", system["name"], system["at"]["10"]["ndcg"]["mean"])
         results["systems"].append(system)
         save()
+    if run.tests:
+        log.info("Validating the vectors for exploring")
+        results["explore"] = validate_exploring(split, run.judge, run.tests, run.plain, plan.seed, plan.device)
     results["finished"] = True
     save()
-    write_atomically(out / "report.html", report.html(results).encode())
+    write_atomically(out / "report.html", report.html(results))
     return results
 
 
@@ -78,8 +87,7 @@ def _split(graph: KnowledgeGraph, plan: Plan) -> Split:
 
 
 def _with_ids(events: pd.DataFrame, graph: KnowledgeGraph) -> pd.DataFrame:
-    ids = {name: table["id"].to_numpy()[events[name]] for name, table in (("user", graph.users), ("item", graph.items))}
-    return events.assign(**ids, time=pd.to_datetime(events["time"], utc=True))
+    return graph.named(events).drop(columns="appended").assign(time=pd.to_datetime(events["time"], utc=True))
 
 
 class _Run:
@@ -92,7 +100,10 @@ class _Run:
             roster.check_fit(split)
         self.outside = [(path.name, *read_lists(path, split)) for path in plan.lists]
         self.split, self.plan, self.judge = split, plan, Judge(split)
+        self.tests = tests_for(split.early, plan.pairs, plan.analogies) if plan.runs("explore") else None
         self.ours: Ints | None = None
+        self.plain: Ints | None = None
+        """Our lists with diversity off."""
 
     def systems(self) -> Iterator[System]:
         plan, split = self.plan, self.split
@@ -101,10 +112,11 @@ class _Run:
             if plan.preset == "paper":
                 model, recommender = paper.train_paper_model(split.early, plan.seed, plan.epochs, plan.device)
             else:
-                model = train(split.early, TrainSettings(seed=plan.seed, epochs=plan.epochs), plan.device)
-                recommender = recommender_for(model, split.early)
+                model = fit(split.early, TrainSettings(seed=plan.seed, epochs=plan.epochs), Trainer(plan.device))
+                recommender = Recommender(model, Snapshot(split.early))
             trial = Trial(recommender, split)
             yield self._model(trial, fingerprint(model))
+            self.plain = trial.lists(0) if plan.runs("explore") or plan.runs("diversity") else None
         for name, lists, note in self.outside:
             yield self._scored(name, "outside", lists, note=note)
         for part, entries in (
@@ -117,7 +129,8 @@ class _Run:
                     yield self._scored(name, "baseline", lists, settings=settings)
         if trial and plan.runs("diversity"):
             for diversity in DIVERSITIES:
-                yield self._scored(f"--diversity {diversity}", "diversity", trial.lists(diversity), diversity=diversity)
+                lists = trial.lists(diversity) if diversity or self.plain is None else self.plain
+                yield self._scored(f"--diversity {diversity}", "diversity", lists, diversity=diversity)
         if trial and plan.runs("ablations"):
             for name, make in ablations(model, split, plan.device):
                 yield self._scored(name, "ablation", make())

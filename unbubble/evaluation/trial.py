@@ -8,11 +8,11 @@ import pandas as pd
 from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K
 from unbubble.evaluation.metrics import Figures, padded, summarise
 from unbubble.evaluation.path_quality import PathQuality
-from unbubble.evaluation.splits import Split
-from unbubble.graph.source import Floats, History, Ints
+from unbubble.graph.source import Floats, Ints
+from unbubble.graph.splits import Split
 from unbubble.progress import track
 from unbubble.recommender.engine import Recommender
-from unbubble.recommender.taste import Past
+from unbubble.recommender.past import Past
 
 FAITHFULNESS_USERS, RECENT = 300, 20
 
@@ -66,10 +66,7 @@ class Trial:
         return figures
 
     def _without(self, past: Past, item: int) -> Floats:
-        """Scores with the item deleted from the history. It stays barred, so that the candidates are the same."""
-        rest = History._make(column[past.history.item != item] for column in past.history)
-        shorter = Past(past.user, rest, self.recommender.catalogue, np.flatnonzero(past.barred), past.now)
-        return self.recommender.candidates(shorter, DEFAULT_DIVERSITY).scores
+        return self.recommender.candidates(past.without(item), DEFAULT_DIVERSITY).scores
 
     def _pasts(self, task: str, every: int = 1) -> Iterator[Past]:
         source, barred, ids = self.recommender.source, self.split.barred, self.split.early.users["id"].tolist()

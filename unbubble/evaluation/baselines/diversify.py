@@ -8,9 +8,9 @@ import torch
 from unbubble.defaults import DEFAULT_K
 from unbubble.evaluation.baselines.tuning import Tuned, top
 from unbubble.evaluation.metrics import EMPTY, Judge
-from unbubble.evaluation.splits import Split
 from unbubble.graph.snapshot import catalogue_of
 from unbubble.graph.source import Floats, Ints
+from unbubble.graph.splits import Split
 
 ACCURACY_KEPT = 0.9
 ZIEGLER_POOL = 50

@@ -8,8 +8,8 @@ import torch
 
 from unbubble.defaults import DEFAULT_K
 from unbubble.evaluation.metrics import EMPTY, Judge
-from unbubble.evaluation.splits import Split
 from unbubble.graph.source import Floats, Ints
+from unbubble.graph.splits import Split
 
 Settings = Mapping[str, float]
 Sweep = Callable[[Split, Settings | None], Iterator[tuple[Settings, Floats]]]

@@ -1,0 +1,1 @@
+"""From one favourite to its relatives in other genres."""
