@@ -31,6 +31,7 @@ def test_files_to_an_explained_list_training_on_the_way(run, tmp_path):
     assert "Loaded tiny: 2 users, 5 films, 4 events" in loaded.stdout
     unknown = run("recommend", "nobody", fails=True)
     assert "no user 'nobody'" in unknown.stderr
+    assert "--liked" in unknown.stderr
     assert "Training" not in unknown.stderr
     done = run("recommend", 1)
     assert "Training" in done.stderr
@@ -93,10 +94,14 @@ def test_the_demo_falls_back_to_the_sample_and_says_so(app, run, tmp_path):
     [
         ("recommend", "either a USER"),
         ("recommend --all", "--out"),
-        ("recommend --all --out lists.csv", ".jsonl"),
+        ("recommend --all --out lists.xlsx", ".jsonl"),
         ("recommend 42 -k 100000", "1<=x<=1000"),
         ("recommend 42 --diversity nan", "from 0 to 1"),
         ("recommend 42 --dataset typo", "no dataset 'typo'"),
+        ("recommend 42 --liked Jaws", "either a USER"),
+        ("recommend 42 --genre Comdey --dataset sample", "Did you mean 'Comedy'?"),
+        ("feedback 42 1 --like --hide", "one of --like"),
+        ("load-kg sample --column user", "ROLE=NAME"),
         ("load-kg absent.zip", "absent.zip does not exist"),
         ("load-kg sample --paper", "Leave out"),
     ],

@@ -8,8 +8,9 @@ if TYPE_CHECKING:
     from unbubble.cypher.database import Address
     from unbubble.errors import UnbubbleError
     from unbubble.recommender.results import ExplainedList, Recommendation
+    from unbubble.tables import to_frame
 
-__all__ = ["Address", "ExplainedList", "Recommendation", "Unbubble", "UnbubbleError"]
+__all__ = ["Address", "ExplainedList", "Recommendation", "Unbubble", "UnbubbleError", "to_frame"]
 
 _MODULES = {
     "Address": "cypher.database",
@@ -17,6 +18,7 @@ _MODULES = {
     "Recommendation": "recommender.results",
     "Unbubble": "api",
     "UnbubbleError": "errors",
+    "to_frame": "tables",
 }
 
 

@@ -9,10 +9,13 @@ from typing import Any
 
 import click
 
+from unbubble.cli.bubbles import audit, bubble, simulate
 from unbubble.cli.data import export, load_kg, train
 from unbubble.cli.evaluation import evaluate
-from unbubble.cli.lists import browse, demo, recommend
-from unbubble.cli.server import db, doctor
+from unbubble.cli.exploring import explore, survey
+from unbubble.cli.feedback import erase, feedback
+from unbubble.cli.lists import browse, demo, explain, recommend
+from unbubble.cli.server import db, doctor, serve
 from unbubble.errors import UnbubbleError
 from unbubble.progress import log
 
@@ -52,5 +55,8 @@ def main() -> None:
     logging.getLogger("neo4j").addHandler(logging.NullHandler())  # its failures reach the user as our errors
 
 
-for command in (demo, load_kg, export, train, recommend, browse, evaluate, db, doctor):
+for command in (
+    *(demo, load_kg, export, train, recommend, explain, browse, feedback, erase),
+    *(explore, survey, bubble, audit, simulate, evaluate, serve, db, doctor),
+):
     main.add_command(command)

@@ -1,6 +1,7 @@
 """Commands that move data: into Neo4j, out of it, and into a model."""
 
-from dataclasses import replace
+from __future__ import annotations
+
 from pathlib import Path
 
 import click
@@ -9,20 +10,62 @@ from unbubble import folders
 from unbubble.cli import options
 
 
+def _columns(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, list[str]] | None:
+    columns: dict[str, list[str]] = {}
+    for pair in pairs:
+        role, equals, name = pair.partition("=")
+        if not equals:
+            raise click.BadParameter(f"write ROLE=NAME, as in user=CustomerID, not {pair!r}.")
+        columns.setdefault(role.strip().lower(), []).append(name.strip())
+    return columns or None
+
+
 @click.command("load-kg")
 @click.argument("source", required=False)
-@click.option("--kg", metavar="PATH", help="The folder or zip of the DBpedia graph.")
+@click.option("--items", metavar="FILE", help="The catalogue: titles, text and attributes.")
+@click.option("--kg", metavar="PATH", help="A table of head, relation and tail, or the DBpedia graph's folder or zip.")
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    callback=_columns,
+    metavar="ROLE=NAME",
+    help="ROLE is user, item, time, rating, quantity, title, genre or text. An empty NAME turns it off. Repeatable.",
+)
+@click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read dates such as 01/02/2024.")
+@click.option("--rating-scale", type=(float, float), metavar="LOW HIGH", help="By default, told from the ratings.")
+@click.option("--noun", metavar="WORD", help="What reasons call an item, such as recipe.")
+@click.option("--verb", metavar="WORD", help="What reasons say that a user did, such as cooked.")
+@click.option("--append", is_flag=True, help="Add to the current dataset, or to --dataset.")
+@click.option("--replace", is_flag=True, help="Load even though events appended since the last load will be dropped.")
 @click.option("--paper", is_flag=True, help="Preprocess as the paper does: drop unlinked and rarely rated films.")
 @click.option("--dataset", metavar="NAME", help="Load under this name, not the source's.")
-def load_kg(source: str | None, kg: str | None, paper: bool, dataset: str | None) -> None:
+def load_kg(
+    source: str | None,
+    items: str | None,
+    kg: str | None,
+    append: bool,
+    replace: bool,
+    dataset: str | None,
+    **reading: object,
+) -> None:
     """Load a knowledge graph into Neo4j.
 
-    SOURCE is ml-1m (the default, downloaded), sample (bundled), or a folder or zip in MovieLens-1M's layout.
+    SOURCE is ml-1m (the default, downloaded), sample (bundled), a folder or zip in MovieLens' or RecBole's layout, or
+    a table of events: CSV, TSV or Parquet, gzipped or not. Only a user and an item column are required.
     """
-    chosen: str | Path = source or "ml-1m"
+    if append and replace:
+        raise click.UsageError("Give --append or --replace, not both.")
+    if items and not (source or append):
+        raise click.UsageError("--items needs a SOURCE of events, or --append.")
+    chosen: str | Path | None = source
     if source and Path(source, "ratings.dat").exists():  # the user's own folder may well be called ml-1m
         chosen = Path(source)
-    click.echo(options.open_app(dataset).load(chosen, kg, paper=paper))
+    app = options.open_app(dataset)
+    if append:
+        click.echo(app.append(chosen, kg, items=items, **reading))
+    else:
+        click.echo(app.load(chosen or "ml-1m", kg, items=items, replace=replace, **reading))
 
 
 @click.command()
@@ -43,17 +86,18 @@ def export(out: Path, relations: tuple[str, ...], before: str | None, dataset: s
 @options.seed
 @options.epochs
 @options.device
-@click.option(
-    "--from", "saved", type=click.Path(path_type=Path), metavar="DIR", help="Train on an export, with no Neo4j."
-)
+@options.saved
 @options.dataset
 def train(seed: int, epochs: int | None, device: str | None, saved: Path | None, dataset: str | None) -> None:
-    """Train the dataset's model."""
-    if saved is None:
-        options.open_app(dataset).train(seed, epochs, device)
-        return
-    from unbubble.graph.export import load_graph
-    from unbubble.offline import train_and_save
+    """Train the dataset's model.
 
-    graph = load_graph(saved)
-    train_and_save(replace(graph, name=dataset or graph.name), folders.home(), seed, epochs, device)
+    A run that was killed resumes from its checkpoint. torchrun can share one among processes.
+    """
+
+    def work() -> None:
+        graph = options.open_graph(saved, dataset)
+        from unbubble.offline import train_and_save
+
+        train_and_save(graph, folders.home(), seed, epochs, device)
+
+    options.in_team(work)

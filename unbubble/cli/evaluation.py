@@ -10,7 +10,7 @@ from unbubble.progress import log
 
 
 @click.command()
-@click.option("--out", type=click.Path(file_okay=False, path_type=Path), required=True, metavar="DIR")
+@options.out_folder
 @click.option(
     "--split",
     type=click.Choice(SPLITS),
@@ -25,6 +25,16 @@ from unbubble.progress import log
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     multiple=True,
     help="Also score another system's lists, from a .csv or .jsonl file. Repeatable.",
+)
+@click.option(
+    "--pairs",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="For explore: a table of equivalent items, with the columns a and b.",
+)
+@click.option(
+    "--analogies",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="For explore: a table in which a is to b as c is to d.",
 )
 @options.seed
 @options.epochs

@@ -2,66 +2,85 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from unbubble.cli import options
+from unbubble import folders
+from unbubble.cli import display, options
 from unbubble.defaults import VIEWS
 from unbubble.errors import DownloadError
-from unbubble.folders import replacing
 from unbubble.progress import log
 
 if TYPE_CHECKING:
     from unbubble.api import Unbubble
-    from unbubble.recommender.results import ExplainedList
 
 DEMO_USER = "42"
 
 
 @click.command()
 @click.argument("user", required=False)
+@click.option("--liked", multiple=True, metavar="ITEM", help="A newcomer's favourite, by title or id. Repeatable.")
 @click.option("--all", "everyone", is_flag=True, help="Every user's list, written to --out.")
-@click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE.jsonl", help="One JSON list a line."
-)
+@options.table_file("--out", "Where --all goes.")
 @options.k
 @options.diversity
 @options.at
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@options.wishes
+@options.as_json
+@options.saved
 @options.dataset
 def recommend(
     user: str | None,
+    liked: tuple[str, ...],
     everyone: bool,
     out: Path | None,
-    k: int,
-    diversity: float,
-    at: str | None,
     as_json: bool,
+    saved: Path | None,
     dataset: str | None,
+    **asked: Any,
 ) -> None:
     """Show USER's list, with a reason for every item.
 
     Trains first if there is no model.
     """
-    if everyone == (user is not None) or everyone != (out is not None):
-        raise click.UsageError("Give either a USER, or --all with --out FILE.jsonl.")
-    if out and (out.suffix.lower() != ".jsonl" or not out.parent.is_dir()):
-        raise click.BadParameter("it must end in .jsonl, in a folder that exists.", param_hint="--out")
-    app = options.open_app(dataset)
-    if out:
-        with replacing(out) as file:
-            file.writelines(f"{_json(listed)}\n".encode() for listed in app.recommend_all(k, diversity, at))
+    if (user is not None) + bool(liked) + everyone != 1 or everyone != (out is not None) or (saved and not out):
+        raise click.UsageError("Give either a USER, or --liked ITEM for each favourite, or --all with --out FILE.")
+    if out is None:
+        listed = options.open_app(dataset).recommend(user, liked=liked or None, **asked)
+        display.show(listed, as_json, display.list_text)
+        return
+    from unbubble.recommender.request import Request
+
+    request = Request.checked(**asked)
+
+    def write() -> None:
+        graph = options.open_graph(saved, dataset)
+        from unbubble.offline import every_list
+        from unbubble.tables import write_lists
+
+        write_lists(every_list(graph, folders.home(), request), out)
         log.info("Wrote %s", out)
-    elif user is not None:
-        listed = app.recommend(user, k, diversity, at)
-        click.echo(_json(listed) if as_json else _text(listed))
+
+    options.in_team(write)
+
+
+@click.command()
+@click.argument("user")
+@click.argument("item")
+@options.k
+@options.diversity
+@options.at
+@options.as_json
+@options.dataset
+def explain(user: str, item: str, as_json: bool, dataset: str | None, **asked: Any) -> None:
+    """Say why ITEM, an id or a title, is or is not in USER's list."""
+    display.show(options.open_app(dataset).explain(user, item, **asked), as_json, display.explanation_text)
 
 
 @click.command()
@@ -103,24 +122,8 @@ def demo() -> None:
                 log.info(app.load(name))
     app = options.open_app(name)
     listed = app.recommend(DEMO_USER)
-    click.echo(f"\n{_text(listed)}\n")
+    click.echo(f"\n{display.list_text(listed)}\n")
     _print_link(app, app.browse(listed))
-
-
-def _json(listed: ExplainedList) -> str:
-    return json.dumps(listed.to_dict())
-
-
-def _text(listed: ExplainedList) -> str:
-    lines = [f"For user {listed.user} in {listed.dataset}:", ""]
-    for rank, entry in enumerate(listed.items, 1):
-        lines += [f"{rank:>3}. {click.style(entry.title, bold=True)}", f"     {entry.reason}"]
-    if listed.items:
-        lines += [
-            "",
-            f"Genre entropy: {listed.entropy:.1f} bits in this list, {listed.history_entropy:.1f} in the history.",
-        ]
-    return "\n".join(lines + ([listed.note] if listed.note else []))
 
 
 def _print_link(app: Unbubble, link: str) -> None:

@@ -2,15 +2,27 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K, MAX_K
+from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K, MAX_K, TABLE_SUFFIXES
 
 if TYPE_CHECKING:
     from unbubble.api import Unbubble
+    from unbubble.graph.knowledge import KnowledgeGraph
 
+F = TypeVar("F", bound=Callable[..., Any])
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+out_folder = click.option("--out", type=click.Path(file_okay=False, path_type=Path), required=True, metavar="DIR")
+saved = click.option(
+    "--from", "saved", type=click.Path(path_type=Path), metavar="DIR", help="Use this export, and no Neo4j."
+)
 dataset = click.option("--dataset", metavar="NAME", help="Use this dataset, not the one loaded last.")
 seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 epochs = click.option(
@@ -28,6 +40,66 @@ diversity = click.option(
     show_default=True,
     help="0 ranks by relevance alone; 1 spreads a list widest.",
 )
+
+
+def table_file(flag: str, purpose: str) -> Callable[[F], F]:
+    def check(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+        if path and (path.suffix.lower() not in TABLE_SUFFIXES or not path.parent.is_dir()):
+            raise click.BadParameter(f"it must end in {' or '.join(TABLE_SUFFIXES)}, in a folder that exists.")
+        return path
+
+    kind, help_ = click.Path(dir_okay=False, path_type=Path), f"{purpose} A {' or '.join(TABLE_SUFFIXES)} file."
+    return click.option(flag, type=kind, callback=check, metavar="FILE", help=help_)
+
+
+def _ids(_: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
+    """Each is an id, or @FILE for a file of them, one a line."""
+    ids = []
+    for value in given:
+        try:
+            lines = Path(value[1:]).read_text(encoding="utf-8-sig").splitlines() if value[:1] == "@" else [value]
+        except UnicodeDecodeError as error:
+            raise click.BadParameter(f"{value[1:]} is not UTF-8 text.") from error
+        ids += [line.strip().strip('"') for line in lines if line.strip()]
+    return ids if given or parameter.name == "deny" else None
+
+
+def wishes(command: F) -> F:
+    """The fields of `Wishes`."""
+    for option in reversed(
+        (
+            click.option("--genre", "genres", multiple=True, metavar="NAME", help="Only this genre. Repeatable."),
+            click.option(
+                "--not-genre", "not_genres", multiple=True, metavar="NAME", help="Never this one. Repeatable."
+            ),
+            click.option("--more", multiple=True, metavar="NAME", help="At least half the list from this genre."),
+            click.option("--less-usual", is_flag=True, help="Less of the genres that fill the history."),
+            click.option("--allow", multiple=True, callback=_ids, metavar="ID|@FILE", help="Only these items."),
+            click.option("--deny", multiple=True, callback=_ids, metavar="ID|@FILE", help="Never these items."),
+            click.option("--page", type=click.IntRange(1), default=1, help="The next k items, with no repeats."),
+            click.option("--repeats", is_flag=True, help="Allow items chosen before, as a shop would."),
+        )
+    ):
+        command = option(command)
+    return command
+
+
+def in_team(work: Callable[[], None]) -> None:
+    """Under torchrun, the first process does the work and the others help it."""
+    if "TORCHELASTIC_RUN_ID" not in os.environ:
+        return work()
+    from unbubble.gnn.team import lead_or_follow
+
+    return lead_or_follow(work)
+
+
+def open_graph(export: Path | None, name: str | None) -> KnowledgeGraph:
+    if export is None:
+        return open_app(name).export()
+    from unbubble.graph.export import load_graph
+
+    graph = load_graph(export)
+    return replace(graph, name=name or graph.name)
 
 
 def open_app(name: str | None) -> Unbubble:

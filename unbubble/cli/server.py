@@ -1,4 +1,4 @@
-"""Commands that manage the local Neo4j, and check the set-up."""
+"""Commands that run the service, manage the local Neo4j, and check the set-up."""
 
 from __future__ import annotations
 
@@ -16,6 +16,17 @@ from unbubble.progress import log
 if TYPE_CHECKING:
     from unbubble.api import Unbubble
     from unbubble.cypher.server import LocalServer, Running
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes any free one.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any other than loopback needs UNBUBBLE_TOKEN.")
+@options.dataset
+def serve(port: int, host: str, dataset: str | None) -> None:
+    """Serve the HTTP API and the page, with the model kept warm."""
+    from unbubble.web.run import serve as run
+
+    run(options.open_app(dataset), host, port, os.environ.get("UNBUBBLE_TOKEN") or None, click.echo)
 
 
 @click.group()

@@ -1,0 +1,56 @@
+"""Commands for what is stored about one user."""
+
+from pathlib import Path
+
+import click
+
+from unbubble.cli import options
+from unbubble.progress import log
+
+
+@click.command()
+@click.argument("user", required=False)
+@click.argument("item", required=False)
+@click.option("--like", is_flag=True, help="Count it as a favourite.")
+@click.option("--dislike", is_flag=True, help="Keep it out of the list, and show less of its kind.")
+@click.option("--hide", is_flag=True, help="Keep it out of the list, and change nothing else.")
+@click.option("--undo", is_flag=True, help="Take back what USER said of ITEM.")
+@options.table_file("--export", "Save everyone's feedback, or USER's.")
+@options.dataset
+def feedback(user: str | None, item: str | None, export: Path | None, dataset: str | None, **flags: bool) -> None:
+    """Store what USER thinks of ITEM, an id or a title.
+
+    It changes the very next list, and outlasts restarts, retraining and reloads.
+    """
+    given = [name for name, on in flags.items() if on]
+    if export and not given and item is None:
+        from unbubble.tables import write_table
+
+        write_table([frame := options.open_app(dataset).export_feedback(user)], export)
+        click.echo(f"Wrote {len(frame):,} rows of feedback to {export}.")
+    elif export or user is None or item is None or (len(given) != 1 and not flags["undo"]):
+        raise click.UsageError("Give USER ITEM and one of --like, --dislike, --hide and --undo; or --export FILE.")
+    elif flags["undo"]:
+        options.open_app(dataset).undo_feedback(user, item)
+        click.echo(f"Took back user {user}'s feedback on {item}.")
+    else:
+        app = options.open_app(dataset)
+        found, profile = app.feedback(user, item, given[0]), app.profile(user)
+        if not profile.events and len(profile.feedback) == 1:
+            log.info("User %r has no events, and begins with this. If the id is mistyped, use --undo.", user)
+        click.echo(f"User {user} {given[0]}s {found.title} (id {found.item}).")
+
+
+@click.command()
+@click.argument("user")
+@options.dataset
+def erase(user: str, dataset: str | None) -> None:
+    """Erase USER's events, feedback and surveys, for good.
+
+    Later loads and appends leave the user out too.
+    """
+    gone = options.open_app(dataset).erase(user)
+    click.echo(
+        f"Erased user {user}: {gone['events']:,} events, {gone['feedback']:,} feedback, {gone['surveys']:,} surveys."
+    )
+    log.info("The model holds no id or history. To remove what it learnt from these events too, run `unbubble train`.")
