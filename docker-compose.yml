@@ -2,7 +2,32 @@
 #
 #   export NEO4J_URI=bolt://127.0.0.1:7687 NEO4J_PASSWORD=...   # 8 characters or more
 #   docker compose up --detach --wait
+#
+# And the HTTP service beside it, on http://127.0.0.1:8000:
+#
+#   export UNBUBBLE_TOKEN=$(openssl rand -hex 16)
+#   docker compose run --rm unbubble load-kg sample
+#   docker compose --profile service up --detach
 services:
+  unbubble:
+    profiles: ["service"]
+    build: .
+    command: ["serve", "--host", "0.0.0.0"]
+    restart: unless-stopped
+    depends_on:
+      neo4j:
+        condition: service_healthy
+    ports:
+      - "127.0.0.1:8000:8000"
+    volumes:
+      - home:/home/unbubble
+    environment:
+      NEO4J_URI: "bolt://neo4j:7687"
+      NEO4J_PASSWORD: "${NEO4J_PASSWORD}"
+      NEO4J_BROWSER_URL: "http://127.0.0.1:7474/browser/"
+      NEO4J_BROWSER_URI: "bolt://127.0.0.1:7687"
+      UNBUBBLE_TOKEN: "${UNBUBBLE_TOKEN:-}" # with none, the service refuses to start
+
   neo4j:
     image: neo4j:5.26.30-community
     ports:
@@ -32,3 +57,4 @@ services:
 
 volumes:
   data:
+  home:

@@ -1,6 +1,7 @@
-"""Draws a user's paths in Neo4j Browser, for the README: `python scripts/screenshot.py 42 docs/browser.png`."""
+"""Redraws the docs' pictures from the current dataset: `python scripts/screenshot.py 42 docs`."""
 
 import shutil
+import subprocess
 import sys
 
 from playwright.sync_api import sync_playwright
@@ -8,7 +9,7 @@ from playwright.sync_api import sync_playwright
 from unbubble import Unbubble
 
 
-def main(user: str, picture: str) -> None:
+def main(user: str, folder: str) -> None:
     with Unbubble() as app, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1400, "height": 950})
@@ -23,7 +24,17 @@ def main(user: str, picture: str) -> None:
         page.get_by_label("Collapse the node properties display").click()
         page.get_by_label("zoom-to-fit").dispatch_event("click")
         page.wait_for_timeout(1000)
-        page.screenshot(path=picture)
+        page.screenshot(path=f"{folder}/browser.png")
+
+        serve = [sys.executable, "-m", "unbubble", "serve", "--port", "0"]
+        with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as service:
+            try:
+                page.set_viewport_size({"width": 1280, "height": 880})
+                page.goto(f"{service.stdout.readline().strip()}#user={user}")
+                page.wait_for_selector(".graph")
+                page.screenshot(path=f"{folder}/page.png")
+            finally:
+                service.terminate()
 
 
 if __name__ == "__main__":

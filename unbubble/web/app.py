@@ -1,0 +1,68 @@
+"""The ASGI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+
+from unbubble.api import Unbubble
+from unbubble.errors import AmbiguousError, DatabaseError, InputError, NotFoundError, UnbubbleError
+from unbubble.progress import log
+from unbubble.web.guard import MAX_BODY, Guard
+from unbubble.web.routes import routes
+from unbubble.web.workers import Workers
+
+DESCRIPTION = (
+    'Diverse lists, with a true reason for every item. An error is `{"detail": "..."}`: 404 for an unknown user or '
+    f"item, 422 for a bad value, 413 for a body over {MAX_BODY // 1024} KB, and 503 while Neo4j is down."
+)
+
+
+def application(app: Unbubble, token: str | None = None, host: str = "127.0.0.1") -> FastAPI:
+    workers = Workers(app.database)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        workers.start()
+        yield
+        workers.stop()
+
+    service = FastAPIOffline(
+        title="unbubble",
+        version=version("unbubble"),
+        description=DESCRIPTION,
+        redoc_url=None,
+        lifespan=lifespan,
+        swagger_ui_parameters={"validatorUrl": None},
+        exception_handlers={UnbubbleError: _refused, RequestValidationError: _invalid},
+    )
+    shown_in_docs = [Depends(HTTPBearer(auto_error=False))] if token else []
+    service.include_router(routes(app, workers), dependencies=shown_in_docs)
+    service.mount("/", StaticFiles(packages=[("unbubble.web", "static")], html=True))
+    service.add_middleware(Guard, token=token, host=host)
+    return service
+
+
+async def _refused(_: Request, error: UnbubbleError) -> JSONResponse:
+    if isinstance(error, InputError | NotFoundError):
+        choices = {"choices": error.choices} if isinstance(error, AmbiguousError) else {}
+        return JSONResponse({"detail": _sendable(str(error)), **choices}, 422 if isinstance(error, InputError) else 404)
+    if not isinstance(error, DatabaseError):
+        log.error("%s", error)
+    return JSONResponse({"detail": str(error)}, 503, {"Retry-After": "2"})
+
+
+async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+    """In the same shape as every other error, and without sending the input back."""
+    faults = (f"{'.'.join(map(str, fault['loc'][1:]))[:80] or 'body'}: {fault['msg']}." for fault in error.errors()[:3])
+    return JSONResponse({"detail": _sendable(" ".join(faults))}, 422)
+
+
+def _sendable(text: str) -> str:
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,103 @@
+"""Each route is one call of the Python API."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import JSONResponse, Response
+
+from unbubble.api import Unbubble
+from unbubble.audit.bubble import Bubble
+from unbubble.explore.explorer import Exploration
+from unbubble.explore.survey import Survey
+from unbubble.recommender.results import ExplainedList, Explanation, Item, Overview, Profile, Result
+from unbubble.web import forms
+from unbubble.web.workers import Workers
+
+USER = "/users/{user:path}"
+"""An id may hold slashes."""
+
+
+def routes(app: Unbubble, workers: Workers) -> APIRouter:
+    router = APIRouter(prefix="/api")
+
+    async def answer(work: Callable[[], Result], slow: bool = False) -> Response:
+        return await workers.run(lambda: JSONResponse(work().to_dict()), slow)
+
+    @router.get(f"{USER}/recommendations", response_model=ExplainedList, tags=["lists"])
+    async def recommend(user: str, asked: Annotated[forms.Filters, Query()]) -> Response:
+        """The same list as `unbubble recommend USER --json`."""
+        return await answer(lambda: app.recommend(user, **asked.given()))
+
+    @router.post("/recommendations", response_model=ExplainedList, tags=["lists"])
+    async def recommend_from_history(asked: forms.ListFor) -> Response:
+        """For a guest's favourites, of which nothing is stored; or for a user, where filters are too long for a URL."""
+        return await answer(lambda: app.recommend(**asked.given()))
+
+    @router.get(f"{USER}/explain", response_model=Explanation, tags=["lists"])
+    async def explain(user: str, asked: Annotated[forms.Why, Query()]) -> Response:
+        """Why an item is, or is not, in the user's list."""
+        return await answer(lambda: app.explain(user, **asked.given()), slow=True)
+
+    @router.post("/browse", tags=["lists"])
+    async def browse(asked: forms.ListFor) -> dict[str, str]:
+        """A link to that list's paths in Neo4j Browser. It holds no password."""
+        return {"link": await workers.run(lambda: app.browse(app.recommend(**asked.given())))}
+
+    @router.get(f"{USER}/profile", response_model=Profile, tags=["users"])
+    async def profile(user: str) -> Response:
+        """The user's latest items, genre mix and feedback."""
+        return await answer(lambda: app.profile(user))
+
+    @router.post(f"{USER}/feedback", response_model=Item, tags=["users"])
+    async def give_feedback(user: str, opinion: forms.Opinion) -> Response:
+        """It is on disk by the time that this answers, and changes the very next list."""
+        return await answer(lambda: app.feedback(user, opinion.item, opinion.kind))
+
+    @router.delete(f"{USER}/feedback", status_code=204, tags=["users"])
+    async def undo_feedback(user: str, item: forms.Text) -> None:
+        await workers.run(lambda: app.undo_feedback(user, item))
+
+    @router.get(f"{USER}/bubble", response_model=Bubble, tags=["users"])
+    async def bubble(user: str) -> Response:
+        """The first call after a change to the data measures everyone, which takes some seconds."""
+        return await answer(lambda: app.bubble(user), slow=True)
+
+    @router.post("/bubble", response_model=Bubble, tags=["users"])
+    async def bubble_of_history(asked: forms.Someone) -> Response:
+        return await answer(lambda: app.bubble(**asked.given()), slow=True)
+
+    @router.get("/items", tags=["items"])
+    async def search(asked: Annotated[forms.Searching, Query()]) -> list[Item]:
+        return await workers.run(lambda: app.search(asked.q, asked.limit))
+
+    @router.get("/explore", response_model=Exploration, tags=["items"])
+    async def explore(asked: Annotated[forms.Exploring, Query()]) -> Response:
+        """The first call ever learns the vectors, which can take a minute."""
+        across = None if asked.similar else asked.across
+        return await answer(
+            lambda: app.explore(asked.item, asked.k, across=across, vectors=asked.vectors, unseen_by=asked.unseen_by),
+            slow=True,
+        )
+
+    @router.post("/surveys", status_code=204, tags=["items"])
+    async def answer_survey(survey: Survey) -> None:
+        """What someone thought of an explored list, each answer from 1 to 5."""
+        await workers.run(lambda: app.answer_survey(**survey.model_dump()))
+
+    @router.get("/dataset", response_model=Overview, tags=["service"])
+    async def dataset() -> Response:
+        return await answer(app.overview)
+
+    @router.get("/health", tags=["service"])
+    async def health() -> dict[str, str]:
+        """The process is up."""
+        return {"status": "ok"}
+
+    @router.get("/ready", tags=["service"])
+    async def ready() -> dict[str, str]:
+        """503 while Neo4j is not answering."""
+        workers.check()
+        return {"status": "ready"}
+
+    return router

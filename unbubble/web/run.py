@@ -1,0 +1,60 @@
+"""Starts the service: checks the address, warms the model, and only then answers."""
+
+import gc
+import ipaddress
+import socket
+from collections.abc import Callable
+
+from unbubble.api import Unbubble
+from unbubble.errors import InputError
+from unbubble.progress import log
+
+SHORTEST_TOKEN = 16
+WARM_UP = 30  # lists
+
+
+def serve(app: Unbubble, host: str, port: int, token: str | None, announce: Callable[[str], None]) -> None:
+    with _bound(host, port, token) as listener:
+        example = app.overview().example_user
+        import torch
+        import uvicorn
+
+        from unbubble.web.app import application
+
+        app.recommend(liked=[])  # trains if there is no model
+        torch.set_num_threads(1)
+        for _ in range(WARM_UP * (example is not None)):
+            app.recommend(example)
+        config = uvicorn.Config(
+            application(app, token, host),
+            log_level="warning",
+            server_header=False,
+            timeout_graceful_shutdown=5,
+            ws="none",
+        )
+        gc.freeze()
+        gc.set_threshold(20_000)
+        listener.listen(config.backlog)
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
+        log.info("Serving %s. The API's manual is at %sdocs. Stop with Ctrl+C.", app.dataset().name, address)
+        announce(address)
+        uvicorn.Server(config).run([listener])
+
+
+def _bound(host: str, port: int, token: str | None) -> socket.socket:
+    if token and (len(token) < SHORTEST_TOKEN or not token.isascii()):
+        raise InputError(
+            f"UNBUBBLE_TOKEN needs {SHORTEST_TOKEN} ASCII characters or more. `openssl rand -hex 16` makes one."
+        )
+    try:
+        family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        if not (token or ipaddress.ip_address(address[0]).is_loopback):
+            raise InputError(f"Other machines could reach {host}, so it needs a token. Set UNBUBBLE_TOKEN to a secret.")
+        listener = socket.socket(family, kind, protocol)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    except OSError as error:
+        raise InputError(
+            f"Can't listen on {host}, port {port}: {error.strerror}. Choose another with --port or --host."
+        ) from error
+    return listener

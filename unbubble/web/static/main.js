@@ -1,0 +1,43 @@
+import { call } from "./api.js";
+import { bubbleView } from "./bubble.js";
+import { fill, h, loading, toast } from "./dom.js";
+import { exploreView } from "./explore.js";
+import { listView } from "./list.js";
+import { personOf } from "./person.js";
+import { here, linkTo } from "./place.js";
+import { startView } from "./start.js";
+
+const VIEWS = { list: ["Your list", listView], bubble: ["Your bubble", bubbleView], explore: ["Explore", exploreView] };
+const [tabs, who, view, about] = ["tabs", "who", "view", "about"].map((id) => document.getElementById(id));
+
+function tokenForm() {
+  const input = h("input", { type: "password", required: true, pattern: "[ -~]+", autocomplete: "off" });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    sessionStorage.setItem("token", input.value.trim());
+    show();
+  };
+  const heading = sessionStorage.getItem("token") ? "That token was refused" : "This service needs its token";
+  return h("form", { class: "card narrow", onsubmit }, h("h1", {}, heading), h("label", { class: "field" }, "Token", input), h("button", { class: "primary" }, "Open"));
+}
+
+async function show() {
+  toast();
+  fill(view);
+  await loading(view, "Loading…", async () => {
+    const dataset = await call("dataset").catch((error) => (error.status === 401 ? null : Promise.reject(error)));
+    if (!dataset) return tokenForm();
+    const place = here();
+    const person = personOf(place, dataset);
+    const name = person && Object.hasOwn(VIEWS, place.get("view")) ? place.get("view") : "list";
+    const tab = ([key, [label]]) => h("a", { href: linkTo({ view: key }), "aria-current": key === name && "page" }, label);
+    fill(tabs, person && Object.entries(VIEWS).map(tab));
+    fill(who, person && [h("span", {}, person.name), h("a", { href: "#" }, "Change")]);
+    fill(about, `${dataset.name}: ${dataset.items.toLocaleString("en")} ${dataset.noun}s.`);
+    document.title = person ? `${VIEWS[name][0]} · unbubble` : "unbubble";
+    return person ? VIEWS[name][1](person, dataset, place) : startView(dataset);
+  });
+}
+
+addEventListener("hashchange", () => show().then(() => view.focus({ preventScroll: true })));
+show();
