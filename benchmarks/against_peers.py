@@ -1,0 +1,83 @@
+"""Times hopwise's CAFE and RecTools' SASRec, each from PyPI in its own environment, and our training beside SASRec's.
+
+    python benchmarks/against_peers.py RATINGS KG --out DIR [--only cafe|sasrec|ours]
+
+All see the same split: each user's last 20% held out. A peer's environment in DIR is used again if it is there.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+import venv
+from pathlib import Path
+
+import torch
+
+from unbubble.evaluation.metrics import Judge
+from unbubble.evaluation.trial import Trial
+from unbubble.gnn.settings import TrainSettings
+from unbubble.gnn.train import Trainer
+from unbubble.graph.snapshot import Snapshot
+from unbubble.graph.splits import Split, split_events
+from unbubble.ingest.sources import read_source
+from unbubble.recommender.engine import Recommender
+
+PEERS = {"cafe": ["hopwise==0.9.1.post1", "pandas<3"], "sasrec": ["rectools[torch]==0.19.0"]}
+STEPS = (40, 60, 80, 100, 130, 170, 220, 300)
+
+
+def write_split(split: Split, folder: Path) -> None:
+    graph = split.early
+    graph.events[["user", "item"]].to_csv(folder / "early.csv", index=False)
+    split.wanted[["user", "item"]].to_csv(folder / "held_out.csv", index=False)
+    facts = graph.facts.assign(relation=[graph.schema.link_types[code] for code in graph.facts["relation"]])
+    facts[facts["relation"].isin(graph.schema.names("person", "topic"))].to_csv(folder / "facts.csv", index=False)
+
+
+def run_peer(name: str, folder: Path) -> None:
+    python = folder / f"{name}-env" / "bin" / "python"
+    if not python.exists():
+        venv.create(python.parent.parent, with_pip=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *PEERS[name]], check=True)
+    subprocess.run(
+        [python, Path(__file__).resolve().parent / "peers" / f"{name}.py", folder],
+        check=True,
+        cwd=folder,
+        stdout=sys.stderr,
+    )
+
+
+def ours(split: Split, folder: Path) -> None:
+    """Ever longer runs of the network alone, on one thread, until one passes SASRec's best. Both leave out loading."""
+    torch.set_num_threads(1)
+    target, curve = max(point["ndcg"] for point in json.loads((folder / "sasrec.json").read_text())), []
+    for steps in STEPS:
+        began = time.process_time()
+        model = Trainer("cpu")(split.early, TrainSettings(steps=steps))
+        spent = time.process_time() - began
+        ndcg = Judge(split).ndcg(Trial(Recommender(model, Snapshot(split.early)), split).lists(0)).mean()
+        curve.append({"steps": steps, "cpu_seconds": spent, "ndcg": float(ndcg)})
+        if ndcg > target:
+            break
+    (folder / "ours.json").write_text(json.dumps(curve))
+
+
+def compare(ratings: str, kg: str, folder: Path, only: list[str] | None = None) -> dict[str, object]:
+    folder.mkdir(parents=True, exist_ok=True)
+    split = split_events(read_source(ratings, kg)[0], "user")
+    write_split(split, folder)
+    for name in only or [*PEERS, "ours"]:
+        ours(split, folder) if name == "ours" else run_peer(name, folder)
+    return {path.stem: json.loads(path.read_text()) for path in folder.glob("*.json")}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("ratings")
+    parser.add_argument("kg")
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--only", action="append", choices=[*PEERS, "ours"])
+    options = parser.parse_args()
+    print(json.dumps(compare(options.ratings, options.kg, options.out.resolve(), options.only), indent=1))
