@@ -9,10 +9,10 @@ from torch_geometric import metrics as pyg
 from unbubble.evaluation import metrics
 from unbubble.evaluation.metrics import Judge, gini, isolation_index, over_users, padded
 from unbubble.evaluation.path_quality import PathQuality, smoothed_rank
-from unbubble.evaluation.splits import Split, split_events
 from unbubble.graph.snapshot import Snapshot
-from unbubble.recommender.citation import Citation
-from unbubble.recommender.taste import Past
+from unbubble.graph.splits import Split, split_events
+from unbubble.recommender.links import Citation
+from unbubble.recommender.past import Past
 
 ITEMS = "abcdefghij"
 GENRES = {"a": "X", "b": "XY", "c": "X", "d": "Y", "e": "Z", "f": "Y", "g": "Z", "h": "X", "i": "X", "j": "X"}

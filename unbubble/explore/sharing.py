@@ -13,6 +13,8 @@ from unbubble.vectors.text import Documents
 WORDS = 4
 WIDEST = 1 / 3  # of the catalogue
 REUSE = 0.3
+TELLING = 0.2
+"""A link of less appeal, through something very common, is backed up with words."""
 BY_ORDER = "No path or word joins them: only their vectors are near."
 
 
@@ -28,14 +30,16 @@ def shared(
     own, anchors = edges.take(edges.head != favourite), edges.take(edges.head == favourite)
     joined, used = Joined(own, anchors, items, {favourite}, catalogue), list[int | None]()
     for item in items.tolist():
-        if links := joined.links(item):
-            cited = max(links, key=lambda link: links[link] * REUSE ** used.count(link.entity))
+        links = joined.links(item)
+        cited = max(links, key=lambda link: links[link] * REUSE ** used.count(link.entity), default=None)
+        words = [] if cited and links[cited] >= TELLING else _common_words(documents(), favourite, item)
+        if cited:
             used.append(cited.entity)
-            yield _reason(cited, item, catalogue), Path(cited.relations, stops(item, cited, catalogue))
-        elif words := _common_words(documents(), favourite, item):
-            yield f"They share the word{'s' * (len(words) > 1)} {', '.join(f'“{word}”' for word in words)}.", None
-        else:
-            yield BY_ORDER, None
+            words = [word for word in words if word not in catalogue.names[cited.entity or item].casefold()]
+        said = [_reason(cited, item, catalogue)] if cited else []
+        if len(words) > bool(cited):
+            said.append(f"They share the word{'s' * (len(words) > 1)} {', '.join(f'“{word}”' for word in words)}.")
+        yield " ".join(said) or BY_ORDER, cited and Path(cited.relations, stops(item, cited, catalogue))
 
 
 def _reason(cited: Citation, item: int, catalogue: Catalogue) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import ConfigDict, Field, StringConstraints, field_validator
 
 from unbubble.defaults import DEFAULT_VECTORS, MAX_ID, VECTORS
 from unbubble.errors import InputError, NotFoundError
@@ -28,6 +28,8 @@ class ItemAnswers(Frozen):
 
 
 class Survey(Frozen):
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns of a body whose building is deferred
+
     id: Id = Field(default_factory=lambda: uuid.uuid4().hex)
     """Sending a survey again under its id replaces it."""
     user: Id | None = None

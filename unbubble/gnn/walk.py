@@ -64,7 +64,7 @@ class Walk:
         return not len(self.out.tail)
 
     def __call__(self, hops: Hops, user: Tensor, anchors: Anchors, nodes: Tensor, relations: Tensor) -> Flow:
-        anchor = torch.searchsorted(self.heads, anchors.item.flatten(0, 1))
+        anchor = torch.searchsorted(self.heads, anchors.item.flatten(0, 1).contiguous())
         shared = rows(functional.pad(hops.edge_logits(self.out, nodes, relations), (0, 1), value=NEVER), self.slot_edge)
         personal = hops.user_logits(user, self.out.tails, nodes).gather(1, rows(self.slot_pair, anchor).flatten(1))
         second = (rows(shared, anchor) + personal.view(*anchor.shape, -1)).softmax(2)

@@ -49,7 +49,8 @@ def _counts(cells: "pd.Series[str]", sheet: Sheet, column: str) -> "pd.Series[in
     if (late := np.abs(size) * unit >= 2.0**63).any():
         raise sheet.fault(column, pd.Series(late, cells.index), "is not a time before the year 2262.")
     whole = cells.str.replace(r"\..*", "", regex=True).astype("int64[pyarrow]").to_numpy(np.int64)
-    fraction = cells.str.replace(r"^(-?)\d+", r"\g<1>0", regex=True).astype("float64[pyarrow]").to_numpy(np.float64)
+    fraction = cells.str.replace(r"^-?\d+", "0", regex=True).astype("float64[pyarrow]").to_numpy(np.float64)
+    fraction = np.copysign(fraction, size)
     return pd.Series(whole * unit + (fraction * unit).round().astype(np.int64), cells.index, "Int64")
 
 
