@@ -25,7 +25,9 @@ from unbubble.ingest.sources import read_source
 from unbubble.recommender.engine import Recommender
 
 PEERS = {"cafe": ["hopwise==0.9.1.post1", "pandas<3"], "sasrec": ["rectools[torch]==0.19.0"]}
-STEPS = (40, 60, 80, 100, 130, 170, 220, 300)
+STEPS = (60, 100, 130, 170, 220, 300, 400)
+SASREC_REPORTED = 0.271
+"""The least that we must pass, where SASRec was not run here to its end."""
 
 
 def write_split(split: Split, folder: Path) -> None:
@@ -52,7 +54,8 @@ def run_peer(name: str, folder: Path) -> None:
 def ours(split: Split, folder: Path) -> None:
     """Ever longer runs of the network alone, on one thread, until one passes SASRec's best. Both leave out loading."""
     torch.set_num_threads(1)
-    target, curve = max(point["ndcg"] for point in json.loads((folder / "sasrec.json").read_text())), []
+    theirs = json.loads(path.read_text()) if (path := folder / "sasrec.json").exists() else []
+    target, curve = max([SASREC_REPORTED, *(point["ndcg"] for point in theirs)]), []
     for steps in STEPS:
         began = time.process_time()
         model = Trainer("cpu")(split.early, TrainSettings(steps=steps))

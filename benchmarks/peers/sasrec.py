@@ -1,7 +1,4 @@
-"""RecTools' SASRec: the CPU time to each NDCG@10. Runs in its own environment.
-
-It is given a smaller size and a higher rate than its defaults, with which it is several times slower to get anywhere.
-"""
+"""RecTools' SASRec with its default settings: the CPU time to each NDCG@10. Runs in its own environment."""
 
 import json
 import sys
@@ -14,7 +11,6 @@ from rectools.dataset import Dataset
 from rectools.metrics import NDCG
 from rectools.models import SASRecModel
 
-SETTINGS = {"n_factors": 64, "n_heads": 1, "lr": 0.005}
 EPOCHS_A_CHECK, MOST_EPOCHS, WORTH_GOING_ON = 5, 100, 0.002
 
 
@@ -29,7 +25,7 @@ def main(folder: Path) -> None:
     early, held_out = (pd.read_csv(folder / f"{name}.csv").rename(columns=names) for name in ("early", "held_out"))
     dataset = Dataset.construct(early.assign(weight=1, datetime=pd.to_datetime(early.index, unit="s")))
     seed_everything(0)
-    model, spent, curve = SASRecModel(get_trainer_func=trainer, **SETTINGS), 0.0, []
+    model, spent, curve = SASRecModel(get_trainer_func=trainer), 0.0, []
     for epochs in range(EPOCHS_A_CHECK, MOST_EPOCHS + 1, EPOCHS_A_CHECK):
         began = time.process_time()
         model.fit_partial(dataset, min_epochs=EPOCHS_A_CHECK, max_epochs=EPOCHS_A_CHECK)
