@@ -19,7 +19,7 @@ def main(user: str, folder: str) -> None:
         page.get_by_text("You are connected").first.wait_for()
         page.get_by_test_id("editor-Run").click()
         page.locator("g.node").first.wait_for()
-        page.get_by_test_id("frame").first.get_by_title("Fullscreen").click()
+        page.get_by_test_id("frame").filter(has=page.locator("g.node")).get_by_title("Fullscreen").click()
         page.wait_for_timeout(3000)  # the layout settles
         page.get_by_label("Collapse the node properties display").click()
         page.get_by_label("zoom-to-fit").dispatch_event("click")
