@@ -54,7 +54,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:
-        error.filename = error.filename or (path if error.errno else None)
+        if error.errno and not error.filename:
+            error.filename = path
         raise
     finally:
         draft.unlink(missing_ok=True)
