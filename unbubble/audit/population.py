@@ -7,18 +7,16 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-import safetensors
-import safetensors.numpy
 from numpy.typing import NDArray
 
 from unbubble.audit.measures import measure, most_consumed
 from unbubble.audit.settings import PAPER_TOPS
-from unbubble.folders import write_atomically
 from unbubble.graph.diversity import genre_entropy
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.snapshot import catalogue_of
 from unbubble.graph.source import Floats
 from unbubble.progress import log
+from unbubble.vectors.files import load_arrays, save_arrays
 
 MOST_USERS, PEERS = 6000, 500
 METRICS = ("entropy", "apd", "ppi")
@@ -49,16 +47,11 @@ class Population:
     def cached(cls, folder: Path, state: str, graph: Callable[[], KnowledgeGraph]) -> Self:
         """Measured again whenever the dataset's `state` has changed."""
         path, about = folder / "population.safetensors", {"state": state, "format": "1"}
-        try:
-            with safetensors.safe_open(path, "numpy") as file:
-                if file.metadata() == about:
-                    return cls(**{name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
-        except (FileNotFoundError, safetensors.SafetensorError):
-            pass
+        tables, stored = load_arrays(path)
+        if stored == about:
+            return cls(**tables)
         population = cls.of(graph())
-        folder.mkdir(parents=True, exist_ok=True)
-        tables = {name: np.ascontiguousarray(table) for name, table in vars(population).items()}
-        write_atomically(path, safetensors.numpy.save(tables, about))
+        save_arrays(path, vars(population), about)
         return population
 
     def peers(self, items: int) -> pd.DataFrame:

@@ -8,14 +8,12 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-import safetensors
-import safetensors.numpy
 from scipy import sparse
 
-from unbubble.folders import write_atomically
 from unbubble.graph.attributes import spread
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.source import Floats, Ints
+from unbubble.vectors.files import load_arrays, save_arrays
 from unbubble.vectors.text import unit
 
 FORMAT = "1"
@@ -87,22 +85,16 @@ class SequenceVectors:
         return bool(np.abs(views - then).sum() + self.views.sum() - then.sum() > RETRAIN_AT_DRIFT * self.views.sum())
 
     def save(self, path: Path) -> None:
-        tables = {
-            name: np.ascontiguousarray(table) for name, table in vars(self).items() if isinstance(table, np.ndarray)
-        }
-        path.parent.mkdir(parents=True, exist_ok=True)
-        ids = json.dumps([self.items, self.entities])
-        write_atomically(path, safetensors.numpy.save(tables, {"format": FORMAT, "ids": ids}))
+        save_arrays(path, vars(self), {"format": FORMAT, "ids": json.dumps([self.items, self.entities])})
 
     @classmethod
     def load(cls, path: Path) -> Self | None:
         """None if there is no whole file of this format: it can be learnt again."""
-        try:
-            with safetensors.safe_open(path, "numpy") as file:
-                tables, about = {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
-        except (FileNotFoundError, safetensors.SafetensorError):
+        tables, about = load_arrays(path)
+        if about.get("format") != FORMAT:
             return None
-        return cls(*json.loads(about["ids"]), **tables) if about["format"] == FORMAT else None
+        items, entities = json.loads(about["ids"])
+        return cls(items, entities, **tables)
 
 
 def _by_id(table: np.ndarray, known: list[str], wanted: "pd.Series[str]") -> np.ndarray:
