@@ -167,6 +167,12 @@ def test_an_erased_user_is_gone_and_stays_gone(store, run):
             attempt("c7")
 
 
+def test_surveys_of_one_method_count_together_whatever_its_attribute_was_called(store):
+    for name in ("genre", "category", "HAS_GENRE"):
+        store.answer_survey(favourite="000", across=name, diverse=3)
+    assert store.survey()[["across", "lists"]].values.tolist() == [["genre", 3]]
+
+
 def test_the_only_user_can_be_erased_and_another_appended(database):
     with Unbubble("lonely") as app:
         app.load(pd.DataFrame({"user": "u", "item": ["a", "b"]}))

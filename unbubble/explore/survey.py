@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, StringConstraints, field_validator
 
 from unbubble.defaults import DEFAULT_VECTORS, MAX_ID, VECTORS
 from unbubble.errors import InputError, NotFoundError
+from unbubble.graph.attributes import label, relation_named
 from unbubble.graph.schema import Frozen
 from unbubble.graph.source import Catalogue
 
@@ -58,7 +59,9 @@ class Survey(Frozen):
         answers = {name: [getattr(given, name) or UNANSWERED for given in self.items] for name in OF_ITEMS}
         if not (self.diverse or self.common or any(map(any, answers.values()))):
             raise InputError("The survey holds no answer. Answer at least one question.")
-        return self.model_dump() | answers | {"items": items, "format": FORMAT}
+        schema = catalogue.schema  # one attribute has several names, and must count as one method
+        across = self.across and label(schema.relations[relation_named(schema, self.across)].name)
+        return self.model_dump() | answers | {"across": across, "items": items, "format": FORMAT}
 
 
 def summary(records: list[dict[str, Any]]) -> pd.DataFrame:
