@@ -28,6 +28,16 @@ def test_an_edge_counts_its_distinct_viewers_and_needs_five(histories):
     assert found == {pair: viewers for pair, viewers in shared.items() if viewers >= 5}
 
 
+@pytest.mark.parametrize("timed", [True, False])
+def test_each_item_keeps_its_strongest_neighbours(sample, monkeypatch, timed):
+    kept = coviewing.also_watched(sample.events, len(sample.items), timed)
+    monkeypatch.setattr(coviewing, "NEIGHBOURS", 10**6)
+    every = coviewing.also_watched(sample.events, len(sample.items), timed)
+    strongest = every.sort_values("strength", ascending=False, kind="stable").groupby("item").head(30).sort_index()
+    assert len(kept) < len(every)
+    assert kept.to_numpy().tolist() == strongest.to_numpy().tolist()
+
+
 def test_blocks_do_not_change_the_edges(sample, monkeypatch):
     monkeypatch.setattr(coviewing, "BLOCK_CELLS", 1000)
     assert_same_graph(sample.with_events(sample.events), sample)

@@ -1,5 +1,8 @@
 """Derives "also watched" edges from events."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 
@@ -9,6 +12,7 @@ MAX_LAG, HALF_LIFE = 20, 8  # in events
 BACKWARD_WEIGHT = 0.5
 SHRINKAGE = 50
 BLOCK_CELLS, EVENTS_AT_ONCE = 2_000_000, 20_000
+MOST_THREADS = 8
 
 
 def also_watched(events: pd.DataFrame, items: int, timed: bool = True) -> pd.DataFrame:
@@ -25,18 +29,27 @@ def also_watched(events: pd.DataFrame, items: int, timed: bool = True) -> pd.Dat
     viewers_of, near = watched.T.tocsr(), _Nearness(user, item, items) if timed else None
     norm = np.sqrt((near.totals if near else viewers_of.sum(axis=1)) + SHRINKAGE).astype(np.float32)
 
-    blocks, size, keep = [], max(1, BLOCK_CELLS // items), min(NEIGHBOURS, items)
-    for first in range(0, items, size):
-        block = slice(first, min(items, first + size))
-        viewers = (viewers_of[block] @ watched).toarray()
-        np.fill_diagonal(viewers[:, first:], 0)
-        strength = (near.rows(block) if near else viewers) * (viewers >= MIN_SHARED_VIEWERS) / norm
-        cut = np.partition(strength, -keep, axis=1)[:, -keep, None].clip(min=1e-30)
-        row, column = np.nonzero(strength >= cut)
-        edges = {"item": first + row, "neighbour": column, "strength": strength[row, column] / norm[first + row]}
-        blocks.append(pd.DataFrame(edges).assign(viewers=viewers[row, column]))
-    strongest = pd.concat(blocks, ignore_index=True).sort_values("strength", ascending=False, kind="stable")
-    return strongest.groupby("item").head(keep).sort_index()
+    def edges_of(block: slice) -> pd.DataFrame:
+        viewers = viewers_of[block] @ watched
+        enough = np.flatnonzero(viewers.data >= MIN_SHARED_VIEWERS)
+        row, column = np.searchsorted(viewers.indptr, enough, "right") - 1, viewers.indices[enough]
+        shared, head = viewers.data[enough], block.start + row
+        strength = (near.rows(block)[row, column] if near else shared) * (head != column) / norm[column]
+        best = np.flatnonzero(strength >= _cuts(row, strength)[row].clip(min=1e-30))
+        edges = {"item": head, "neighbour": column, "strength": strength / norm[head], "viewers": shared}
+        return pd.DataFrame({name: values[best] for name, values in edges.items()})
+
+    size = max(1, BLOCK_CELLS // items)
+    with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1)) as threads:
+        blocks = threads.map(edges_of, (slice(first, min(items, first + size)) for first in range(0, items, size)))
+        edges = pd.concat(blocks).sort_values(["item", "neighbour"], ignore_index=True)
+    return edges.sort_values("strength", ascending=False, kind="stable").groupby("item").head(NEIGHBOURS).sort_index()
+
+
+def _cuts(row: np.ndarray, strength: np.ndarray) -> np.ndarray:
+    """The least strength among each row's `NEIGHBOURS` greatest. Floats that are not negative sort as their bits do."""
+    ordered, counts = np.sort(row << 32 | strength.view(np.int32)), np.bincount(row)
+    return ordered[counts.cumsum() - counts.clip(max=NEIGHBOURS)].astype(np.int32).view(np.float32)
 
 
 class _Nearness:

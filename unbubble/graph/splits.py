@@ -35,11 +35,9 @@ class Split:
     def wanted(self) -> pd.DataFrame:
         """The held-out events that a list could hit: one for each new item of a user who has an early history."""
         before = pd.concat([self.early.events, self.hidden])
-        new = ~pd.MultiIndex.from_frame(self.held_out[["user", "item"]]).isin(
-            pd.MultiIndex.from_frame(before[["user", "item"]])
-        )
+        late, early = (events["user"] * len(self.early.items) + events["item"] for events in (self.held_out, before))
         known = self.held_out["user"].isin(self.early.events["user"].unique())
-        return self.held_out[new & known].drop_duplicates(["user", "item"], keep="last")
+        return self.held_out[~late.isin(early) & known].drop_duplicates(["user", "item"], keep="last")
 
     @cached_property
     def users(self) -> Ints:
