@@ -28,9 +28,8 @@ def measure(
     """
     grouped = events.groupby(keys)
     table = grouped.size().rename("events").reset_index()
-    group, item = np.divmod(
-        np.unique(grouped.ngroup().to_numpy() * len(vectors) + events["item"].to_numpy()), len(vectors)
-    )
+    pairs = np.sort(grouped.ngroup().to_numpy() * len(vectors) + events["item"].to_numpy())
+    group, item = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(vectors))  # far faster than np.unique
     table["items"] = np.bincount(group, minlength=len(table))
     placed = np.any(vectors, axis=1)[item]
     table["apd"] = _mean_distances(np.bincount(group[placed], minlength=len(table)), item[placed], vectors)

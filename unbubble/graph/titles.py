@@ -80,11 +80,20 @@ class Titles:
             keys.append([_key(bare), _key(title), *map(_key, parts)])
         return keys
 
+    @cached_property
+    def _rows(self) -> dict[str, list[int]]:
+        """The items that have each key."""
+        rows: dict[str, list[int]] = {}
+        for row, keys in enumerate(self._keys):
+            for key in set(keys):
+                rows.setdefault(key, []).append(row)
+        return rows
+
     def _exact(self, text: str) -> list[int]:
         if len(text) > LONGEST:
             raise InputError(f"A title has at most {LONGEST} characters.")
         key, names = _key(text), self.catalogue.names
-        if found := [row for row, keys in enumerate(self._keys) if key in keys]:
+        if found := self._rows.get(key):
             whole = [row for row in found if key in self._keys[row][:2]] or found
             return self._popular([row for row in whole if names[row].casefold() == text.casefold()] or whole)
         if year := YEAR.search(text):
@@ -94,7 +103,10 @@ class Titles:
     def _containing(self, text: str, beginnings: bool = False) -> list[int]:
         """Titles that have every word, or with `beginnings`, a word that begins with each."""
         words = [f" {word}{' ' * (not beginnings)}" for word in _key(text).split()]
-        rows = [row for row, title in enumerate(self._padded) if words and all(word in title for word in words)]
+        titles = self._padded
+        rows: Iterable[int] = range(len(titles) if words else 0)
+        for word in words:
+            rows = [row for row in rows if word in titles[row]]
         return self._popular(rows)
 
     @cached_property
