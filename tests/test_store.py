@@ -1,6 +1,7 @@
 """Loading and exporting, on a real Neo4j."""
 
 import os
+import runpy
 import subprocess
 import sys
 from dataclasses import replace
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import assert_same_graph, graph_of, named_facts, planted_graph, write_movielens
+from conftest import ROOT
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -18,6 +20,7 @@ from unbubble.cypher import load as loading
 from unbubble.cypher.datasets import dataset_names, find_dataset
 from unbubble.cypher.export import export
 from unbubble.cypher.load import load
+from unbubble.cypher.remembered import Remembered
 from unbubble.cypher.source import CypherSource
 from unbubble.cypher.statements import identifier, literal
 from unbubble.errors import DatabaseError, FormatError, GraphReplacedError, InputError, NotFoundError
@@ -174,6 +177,30 @@ def test_remembered_edges_are_those_that_neo4j_gives_however_little_room_there_i
     source, snapshot = CypherSource(app.database, app.dataset()), Snapshot(sample)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("unbubble.cypher.remembered.MOST_EDGES", room)
+        patch.setattr("unbubble.cypher.remembered.FETCHES_A_NODE_AHEAD", 1)
         for nodes in (np.array(sorted(some)) for some in asked):
             got, expected = (graph.expand(nodes, ["STARRING", "ALSO_WATCHED"]) for graph in (source, snapshot))
             assert all((a == b).all() for a, b in zip(got, expected, strict=True))
+
+
+def test_a_process_that_keeps_serving_reads_ahead_and_one_list_does_not(sample):
+    snapshot, asked = Snapshot(sample), []
+
+    def fetch(nodes):
+        asked.append(nodes.tolist())
+        return snapshot.expand(nodes, ["STARRING"])
+
+    remembered = Remembered(120, fetch, likely=np.arange(120)[::-1])
+    for node in range(120):
+        assert set(remembered(np.array([node])).head) <= {node}
+    assert asked[:2] == [[0], [1]]
+    assert len(asked) < 40
+    assert sorted(node for nodes in asked for node in nodes) == list(range(120))
+
+
+def test_the_queries_of_a_list_and_of_feedback_seek_and_never_scan(app):
+    plans = runpy.run_path(str(ROOT / "benchmarks/profiles.py"))
+    found = plans["profiled"](app, "1")
+    names = [step["operatorType"] for plan in found.values() for _, step in plans["operators"](plan)]
+    assert len(found) >= 5
+    assert not [name for name in names if "Scan" in name or "Cartesian" in name]

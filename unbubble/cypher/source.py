@@ -18,7 +18,7 @@ class CypherSource:
     def __init__(self, database: Database, dataset: Dataset) -> None:
         self._database, self.dataset = database, dataset
         self._codes = {name: code for code, name in enumerate(dataset.schema.link_types)}
-        self._remembered: dict[tuple[str, ...], Remembered] = {}
+        self._remembered: dict[tuple[bool, tuple[str, ...]], Remembered] = {}
         items, entities = self._read("read_items", text=False), self._read("read_entities")
         item, entity = np.empty((2, 0), np.int64)
         if genres := dataset.schema.names("genre"):
@@ -54,9 +54,12 @@ class CypherSource:
     def expand(self, nodes: Ints, relations: Sequence[str]) -> Edges:
         if not len(nodes) or not relations:
             return NO_EDGES
-        if (key := tuple(relations)) not in self._remembered:
-            self._remembered[key] = Remembered(len(self.catalogue.ids), partial(self._fetch, relations=key))
-        return self._remembered[key](nodes)
+        catalogue, remembered = self.catalogue, self._remembered
+        of_items = bool(nodes[0] < catalogue.items)
+        if (key := (of_items, tuple(relations))) not in remembered:
+            likely = np.argsort(-catalogue.views) if of_items else np.flatnonzero(catalogue.passable)[catalogue.items :]
+            remembered[key] = Remembered(len(catalogue.ids), partial(self._fetch, relations=key[1]), likely)
+        return remembered[key](nodes)
 
     def forget(self) -> None:
         """Ask Neo4j for every node's edges again."""
