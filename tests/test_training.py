@@ -205,18 +205,3 @@ def test_a_damaged_or_later_model_is_refused(model, tmp_path):
     (tmp_path / "manifest.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(FormatError, match="format 99"):
         load_model(tmp_path)
-
-
-@pytest.mark.parametrize("settings", [ListSettings(walk_weight=0, handicap=0), WALK_ALONE], ids=["encoder", "walk"])
-def test_a_sampled_softmax_on_sampled_subgraphs_finds_the_planted_answer(sampled, settings):
-    recommender = Recommender(sampled, Snapshot(planted_graph()), settings)
-    for user in range(24):
-        assert {entry.item[0] for entry in recommender.recommend(f"u{user}", 3, 0).items} == {str(user % 8)}
-
-
-@pytest.fixture(scope="module")
-def sampled():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("unbubble.gnn.devices.LARGE_ON_A_CPU", 0)
-        patch.setattr("unbubble.gnn.objective.SAMPLED", 32)
-        return train(planted_graph(), TrainSettings(epochs=30, batch=64))

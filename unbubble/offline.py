@@ -15,13 +15,12 @@ from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.snapshot import Snapshot
 from unbubble.graph.source import GraphSource
 from unbubble.progress import log, track
-from unbubble.recommender.engine import Recommender
+from unbubble.recommender.engine import USERS_AT_ONCE, Recommender
+from unbubble.recommender.past import Past
 from unbubble.recommender.placement import is_useless
 from unbubble.recommender.request import Request
 from unbubble.recommender.results import ExplainedList
 from unbubble.recommender.wishes import Steering
-
-USERS_A_ROUND = 100
 
 
 def train_and_save(
@@ -39,42 +38,51 @@ def train_and_save(
     return model
 
 
-def serving_model(source: GraphSource, home: Path, graph: Callable[[], KnowledgeGraph]) -> Model:
+def serving_model(
+    source: GraphSource, home: Path, graph: Callable[[], KnowledgeGraph], device: str | None = None
+) -> Model:
     """The stored one. If there is none that fits the data, one is trained on `graph()`."""
     name = source.catalogue.dataset
     folder = folders.model_folder(home, name)
     model = load_model(folder) if (folder / folders.MODEL_MANIFEST).exists() else None
     if model is None or is_useless(model, source.catalogue):
         log.info("There is no model for %s%s, so training comes first", name, " as it is now" * bool(model))
-        return train_and_save(graph(), home)
+        return train_and_save(graph(), home, device=device)
     return model
 
 
-def recommender_over(source: GraphSource, model: Model) -> Recommender:
-    recommender = Recommender(model, source)
+def recommender_over(source: GraphSource, model: Model, device: str = "cpu") -> Recommender:
+    recommender = Recommender(model, source, device=device)
     if why := recommender.model.staleness:
         log.warning("Retraining is due: %s. Run `unbubble train`.", why)
     return recommender
 
 
-def every_list(graph: KnowledgeGraph, home: Path, request: Request) -> Iterator[ExplainedList]:
+def every_list(
+    graph: KnowledgeGraph, home: Path, request: Request, device: str | None = None
+) -> Iterator[ExplainedList]:
     """In the order of the users. Under torchrun, the other processes are called in, and each makes a share."""
-    source = Snapshot(graph)
-    steering, model = Steering(request.wishes, source.catalogue), serving_model(source, home, lambda: graph)
+    source, own = Snapshot(graph), team.own_device(device)
+    steering, model = Steering(request.wishes, source.catalogue), serving_model(source, home, lambda: graph, device)
     request = request._replace(now=source.catalogue.clock() if request.now is None else request.now)
-    team.call_in(_help_with_lists, graph, model, request)
-    return track(
-        _lists(recommender_over(source, model), source.users, request, steering), len(source.users), "Recommending"
-    )
+    team.call_in(_help_with_lists, graph, model, request, device)
+    lists = _lists(recommender_over(source, model, own), source.users, request, steering)
+    return track(lists, len(source.users), "Recommending")
 
 
-def _help_with_lists(graph: KnowledgeGraph, model: Model, request: Request) -> None:
+def _help_with_lists(graph: KnowledgeGraph, model: Model, request: Request, device: str | None) -> None:
     source = Snapshot(graph)
-    deque(_lists(Recommender(model, source), source.users, request, Steering(request.wishes, source.catalogue)), 0)
+    recommender = Recommender(model, source, device=team.own_device(device))
+    deque(_lists(recommender, source.users, request, Steering(request.wishes, source.catalogue)), 0)
 
 
 def _lists(recommender: Recommender, users: list[str], request: Request, steering: Steering) -> Iterator[ExplainedList]:
-    for start in range(0, len(users), USERS_A_ROUND * team.size()):
-        own = users[start + USERS_A_ROUND * team.rank() : start + USERS_A_ROUND * (team.rank() + 1)]
-        lists = [recommender.recommend(user, request.k, request.diversity, request.now, steering) for user in own]
+    """A block has the same users however many processes there are, so even its rounding is the same."""
+    for start in range(0, len(users), USERS_AT_ONCE * team.size()):
+        own = users[start + USERS_AT_ONCE * team.rank() : start + USERS_AT_ONCE * (team.rank() + 1)]
+        pasts = (Past.of(user, recommender.source, request.now, steering.excluded) for user in own)
+        lists = [
+            recommender.listed(past, candidates, request.k, request.diversity, steering)
+            for past, candidates in recommender.candidates_of_each(pasts, request.diversity)
+        ]
         yield from chain.from_iterable(team.gathered(lists))

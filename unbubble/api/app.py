@@ -5,27 +5,23 @@ torch is imported only once a model is needed, so that a mistake or an unreachab
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from unbubble import folders
 from unbubble.api import upkeep
+from unbubble.api.connection import Connection
 from unbubble.api.warm import Warm
 from unbubble.cypher import feedback as stored_feedback
 from unbubble.cypher import surveys
 from unbubble.cypher.browser import browser_link
-from unbubble.cypher.database import Address, Database
-from unbubble.cypher.datasets import Dataset, find_dataset
 from unbubble.cypher.export import export
 from unbubble.cypher.statements import saved
 from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K, DEFAULT_VECTORS, FEEDBACK, MAX_LIKED, VIEWS
-from unbubble.errors import GraphReplacedError, InputError, NotFoundError
+from unbubble.errors import InputError, NotFoundError
 from unbubble.explore.survey import Survey, summary
 from unbubble.graph.knowledge import KnowledgeGraph, nanoseconds
 from unbubble.graph.titles import text_id, text_ids
@@ -40,29 +36,16 @@ if TYPE_CHECKING:
     from unbubble.ingest.report import LoadReport
     from unbubble.ingest.sources import Given
 
-T = TypeVar("T")
 Id = str | int
 Moment = str | datetime | None
-ATTEMPTS = 5
 
 
-class Unbubble:
+class Unbubble(Connection):
     """`dataset` defaults to the one loaded last, and stays that one until this object loads another.
 
     `home` and `address` default to `UNBUBBLE_HOME` and the `NEO4J_*` variables; with no address, a local server is
     used. Wherever one item is named, its id or its title will do. Threads may share one object.
     """
-
-    def __init__(
-        self, dataset: str | None = None, *, home: str | Path | None = None, address: Address | None = None
-    ) -> None:
-        if dataset is not None and not dataset.strip():
-            raise InputError("A dataset's name can't be empty.")
-        self.home = Path(home).expanduser().resolve() if home else folders.home()
-        self.database = Database(self.home, address or Address.from_environment())
-        self._named = self._name = dataset
-        self._warm: Warm | None = None
-        self._warming = threading.Lock()
 
     def load(
         self,
@@ -153,13 +136,19 @@ class Unbubble:
         return self.with_warm(attempt, check=user is None)
 
     def recommend_all(
-        self, k: int = DEFAULT_K, diversity: float = DEFAULT_DIVERSITY, at: Moment = None, **wishes: object
+        self,
+        k: int = DEFAULT_K,
+        diversity: float = DEFAULT_DIVERSITY,
+        at: Moment = None,
+        *,
+        device: str | None = None,
+        **wishes: object,
     ) -> Iterator[ExplainedList]:
         """The same lists for every user, from one export. `unbubble.to_frame` makes a DataFrame of them."""
         asked, graph = Request.checked(k, diversity, at, **wishes), self.export()
         from unbubble.offline import every_list
 
-        return every_list(graph, self.home, asked)
+        return every_list(graph, self.home, asked, device)
 
     def explain(
         self, user: Id, item: Id, k: int = DEFAULT_K, diversity: float = DEFAULT_DIVERSITY, at: Moment = None
@@ -320,46 +309,3 @@ class Unbubble:
         return browser_link(
             self.database.address, saved(view, dataset.schema), dataset=dataset.name, user=user, steps=steps
         )
-
-    def dataset(self) -> Dataset:
-        dataset = find_dataset(self.database, self._name)
-        self._name = dataset.name
-        return dataset
-
-    def with_warm(self, work: Callable[[Warm], T], check: bool = False) -> T:
-        """Does `work` again if the dataset changes under it. `check` is for work that reads no history."""
-
-        def attempt() -> T:
-            with self._warming:
-                warm = self._warm = self._warm or Warm(self.database, self.dataset(), self.home)
-            try:
-                if check:
-                    warm.source.check()
-                try:
-                    return work(warm)
-                except (InputError, NotFoundError):
-                    warm.source.check()  # what was not found may have been appended since
-                    raise
-            except GraphReplacedError:
-                with self._warming:
-                    self._warm = None if self._warm is warm else self._warm
-                raise
-
-        return self._retried(attempt)
-
-    def close(self) -> None:
-        """Close the connection. A local server keeps running."""
-        self.database.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    @staticmethod
-    def _retried(work: Callable[[], T]) -> T:
-        for _ in range(ATTEMPTS - 1):
-            with suppress(GraphReplacedError):
-                return work()
-        return work()

@@ -34,6 +34,7 @@ DEMO_USER = "42"
 @options.wishes
 @options.as_json
 @options.saved
+@options.device
 @options.dataset
 def recommend(
     user: str | None,
@@ -42,6 +43,7 @@ def recommend(
     out: Path | None,
     as_json: bool,
     saved: Path | None,
+    device: str | None,
     dataset: str | None,
     **asked: Any,
 ) -> None:
@@ -49,8 +51,10 @@ def recommend(
 
     Trains first if there is no model.
     """
-    if (user is not None) + bool(liked) + everyone != 1 or everyone != (out is not None) or (saved and not out):
+    if (user is not None) + bool(liked) + everyone != 1 or everyone != (out is not None):
         raise click.UsageError("Give either a USER, or --liked ITEM for each favourite, or --all with --out FILE.")
+    if (saved or device) and not everyone:
+        raise click.UsageError("--from and --device go with --all.")
     if out is None:
         listed = options.open_app(dataset).recommend(user, liked=liked or None, **asked)
         display.show(listed, as_json, display.list_text)
@@ -64,7 +68,7 @@ def recommend(
         from unbubble.offline import every_list
         from unbubble.tables import write_lists
 
-        write_lists(every_list(graph, folders.home(), request), out)
+        write_lists(every_list(graph, folders.home(), request, device), out)
         log.info("Wrote %s", out)
 
     options.in_team(write)

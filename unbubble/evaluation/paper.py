@@ -1,6 +1,7 @@
 """The paper's own model: the same relation modules and search, with a fixed vector a user and no sense of time."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -10,8 +11,9 @@ from torch.nn import functional
 from unbubble.gnn.batches import histories_of
 from unbubble.gnn.devices import reproducibly, usable_device
 from unbubble.gnn.embeddings import GraphEmbeddings
-from unbubble.gnn.histories import ANCHORS, Anchors, rows
+from unbubble.gnn.histories import ANCHORS, Anchors
 from unbubble.gnn.hops import Numbering
+from unbubble.gnn.indexing import rows
 from unbubble.gnn.model import Model, Network
 from unbubble.gnn.settings import TrainSettings
 from unbubble.gnn.train import finished_model, walked_relations
@@ -23,6 +25,7 @@ from unbubble.graph.snapshot import Snapshot
 from unbubble.progress import track
 from unbubble.recommender.engine import Recommender
 from unbubble.recommender.past import Past
+from unbubble.recommender.reading import Reading
 from unbubble.recommender.settings import ListSettings
 from unbubble.recommender.taste import Taste
 
@@ -59,9 +62,12 @@ class PaperRecommender(Recommender):
         super().__init__(model, Snapshot(graph), LISTING)
         self.vectors = vectors
 
-    def taste(self, past: Past) -> Taste:
-        anchors = _timeless(torch.tensor(past.liked_items)[None, None])
-        return Taste(self.vectors[past.user][None], past.entropy, anchors, self.model)
+    def read(self, pasts: Sequence[Past]) -> list[Reading]:
+        return [self._reading(past, self.vectors[past.user]) for past in pasts]
+
+    def _reading(self, past: Past, state: Tensor) -> Reading:
+        (taste,) = Taste.of_each([past], state[None], _timeless(torch.tensor(past.liked_items)[None, None]), self.model)
+        return Reading(taste, torch.addmv(self.model.bias, self.model.items, state).numpy(), None)
 
 
 class _Objective(nn.Module):

@@ -8,7 +8,7 @@ import pandas as pd
 from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K
 from unbubble.evaluation.metrics import Figures, padded, summarise
 from unbubble.evaluation.path_quality import PathQuality
-from unbubble.graph.source import Floats, Ints
+from unbubble.graph.source import Ints
 from unbubble.graph.splits import Split
 from unbubble.progress import track
 from unbubble.recommender.engine import Recommender
@@ -24,14 +24,14 @@ class Trial:
     def lists(self, diversity: float = DEFAULT_DIVERSITY, rerank: bool = True) -> Ints:
         """First pages, with no reasons."""
         r = self.recommender
-        pages = (r.choose(p, r.candidates(p, diversity), DEFAULT_K, diversity * rerank) for p in self._pasts("Listing"))
+        scored = r.candidates_of_each(self._pasts("Listing"), diversity)
+        pages = (r.choose(past, candidates, DEFAULT_K, diversity * rerank) for past, candidates in scored)
         return padded(pages, DEFAULT_K)
 
     def explained_lists(self, k: int) -> tuple[Ints, Figures]:
         """Lists of `k`, and the quality of the paths on their first page."""
         r, quality, lists, rows = self.recommender, PathQuality(self.split.early), [], []
-        for past in self._pasts("Listing and explaining"):
-            candidates = r.candidates(past, DEFAULT_DIVERSITY)
+        for past, candidates in r.candidates_of_each(self._pasts("Listing and explaining"), DEFAULT_DIVERSITY):
             lists.append(r.choose(past, candidates, k, DEFAULT_DIVERSITY))
             rows.append(quality(past, r.cite(past, candidates, lists[-1][:DEFAULT_K]), DEFAULT_K))
         return padded(lists, k), summarise(
@@ -51,10 +51,9 @@ class Trial:
             recent = past.history.item[-RECENT:].tolist()
             if not cited or len(past.liked_items) < 2:
                 continue
-            fall = {
-                gone: (candidates.scores[items] - self._without(past, gone)[items])
-                for gone in {*recent, *cited.values()}
-            }
+            tried = {*recent, *cited.values()}
+            without = zip(tried, r.candidates_of_each(map(past.without, tried), DEFAULT_DIVERSITY), strict=True)
+            fall = {gone: candidates.scores[items] - after.scores[items] for gone, (_, after) in without}
             others = [fall[gone][at] for at, anchor in cited.items() for gone in recent if gone != anchor]
             own = [fall[anchor][at] for at, anchor in cited.items()]
             latest = [fall[recent[-1]][at] for at in cited]
@@ -64,9 +63,6 @@ class Trial:
             if name in figures and figures[name]["mean"] > 0:
                 figures[f"cited_over_{name}"] = {"mean": figures["cited"]["mean"] / figures[name]["mean"]}
         return figures
-
-    def _without(self, past: Past, item: int) -> Floats:
-        return self.recommender.candidates(past.without(item), DEFAULT_DIVERSITY).scores
 
     def _pasts(self, task: str, every: int = 1) -> Iterator[Past]:
         source, barred, ids = self.recommender.source, self.split.barred, self.split.early.users["id"].tolist()

@@ -28,7 +28,7 @@ def shared(
     genre = np.isin(edges.relation, [code for code, r in enumerate(schema.relations) if r.kind == "genre"])
     edges = edges.take(genre | (reach[edges.tail] <= max(2, WIDEST * catalogue.items)))
     own, anchors = edges.take(edges.head != favourite), edges.take(edges.head == favourite)
-    joined, used = Joined(own, anchors, items, {favourite}, catalogue), list[int | None]()
+    joined, used = Joined(own, anchors, items, np.array([favourite]), catalogue), list[int | None]()
     for item in items.tolist():
         links = joined.links(item)
         cited = max(links, key=lambda link: links[link] * REUSE ** used.count(link.entity), default=None)

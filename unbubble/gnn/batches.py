@@ -72,25 +72,43 @@ class Batches:
 
         A step's randomness depends only on the seed, its number and the rank, so a resumed run ends the same.
         """
-        queue, size = self.windows[:0], self.settings.batch
+        queue, size, step = self.windows[:0], self.settings.batch, 0
         order = torch.Generator(queue.device).manual_seed(self.settings.seed)
-        for step in range(self.steps):
+        while step < self.steps:
             while len(queue) < size:
                 if not self.timed:
                     self.histories.shuffle(order)
                 shuffled = self.windows[torch.randperm(len(self.windows), generator=order, device=queue.device)]
                 queue = torch.cat([queue, shuffled])
-            users, queue = queue[rank:size:processes], queue[size:]
-            if step >= done:
-                torch.manual_seed(int(np.random.SeedSequence([self.settings.seed, step, rank]).generate_state(1)[0]))
-                yield step, self._draw(users, self.settings.backwards * (step < FORWARDS_ONLY_FROM * self.steps))
+            whole = len(queue) // size
+            epoch = dict(zip(range(step, self.steps), queue[: whole * size].view(whole, size), strict=False))
+            yield from self._epoch(
+                {step: users[rank::processes] for step, users in epoch.items() if step >= done}, rank
+            )
+            queue, step = queue[whole * size :], step + whole
 
-    def _draw(self, users: Tensor, backwards_share: float) -> Batch:
-        histories, device = self.histories, users.device
-        backwards = torch.rand(len(users), device=device) < backwards_share
+    def _epoch(self, users: dict[int, Tensor], rank: int) -> Iterator[tuple[int, Batch]]:
+        """The one size that differs between steps is read ahead for all of them, so that no step waits for a GPU."""
+        seeds = {
+            step: int(np.random.SeedSequence([self.settings.seed, step, rank]).generate_state(1)[0]) for step in users
+        }
+        ahead, known = torch.Generator(self.windows.device), self.windows.new_zeros(len(users))
+        for place, (step, seed) in enumerate(seeds.items()):
+            known[place] = self.histories.known(*self._starts(users[step], step, ahead.manual_seed(seed))).sum()
+        for (step, seed), size in zip(seeds.items(), known.tolist(), strict=True):
+            torch.manual_seed(seed)
+            yield step, self._draw(*self._starts(users[step], step), size)
+
+    def _starts(self, users: Tensor, step: int, dice: torch.Generator | None = None) -> tuple[Tensor, Tensor]:
+        """The history, forwards or reversed, and the position in it, at which each window begins."""
+        direction, place = (torch.rand(len(users), generator=dice, device=users.device) for _ in range(2))
+        backwards = direction < self.settings.backwards * (step < FORWARDS_ONLY_FROM * self.steps)
         users = torch.where(backwards, 2 * self.users - 1 - users, users)
-        length = histories.length[users]
-        first = (torch.rand(len(users), device=device) * (length - WINDOW + 1).clamp(min=0)).long()
+        return users, (place * (self.histories.length[users] - WINDOW + 1).clamp(min=0)).long()
+
+    def _draw(self, users: Tensor, first: Tensor, known: int) -> Batch:
+        histories, device = self.histories, users.device
+        backwards, length = users >= self.users, histories.length[users]
         has_future = first[:, None] + torch.arange(WINDOW, device=device) < length[:, None] - 1
         at = (torch.rand(has_future.shape, device=device) + has_future).topk(self.settings.moments).indices
         now = first[:, None] + at
@@ -99,7 +117,8 @@ class Batches:
         returning = (torch.rand(at.shape, device=device) < self.settings.returning) & (pause > 0) & ~backwards[:, None]
         event, weight = self._future(users, now, pause * returning)
         anchors = histories.anchors(users, now[:, : self.settings.walk_moments])
-        return Batch(histories.moments(users, first, at, backwards, returning), anchors, histories.item[event], weight)
+        moments = histories.moments(users, first, at, backwards, returning, known)
+        return Batch(moments, anchors, histories.item[event], weight)
 
     def _future(self, users: Tensor, now: Tensor, pause: Tensor) -> tuple[Tensor, Tensor]:
         """The next events with a decaying weight, and a sample of all later ones, discounted for low ratings.

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unbubble.gnn.histories import BUCKETS, WINDOW, Moments, rows
+from unbubble.gnn.histories import BUCKETS, WINDOW, Moments
+from unbubble.gnn.indexing import rows
 from unbubble.graph.schema import LEVELS
 
 LIGHT_DROPOUT = 0.1

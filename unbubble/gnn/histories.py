@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from unbubble.gnn.indexing import rows, runs
 from unbubble.graph.source import Ints
 
 WINDOW = 32
@@ -37,16 +38,18 @@ class Moments(NamedTuple):
         """B x M x columns: true for what has been seen. An item's `column` is by default its row."""
         item, earlier = (self.item, self.earlier) if column is None else (column[self.item], column[self.earlier])
         before = torch.zeros(len(item), columns, dtype=torch.bool, device=item.device)
-        before[self.owner, earlier] = True
+        before.view(-1).index_fill_(0, self.owner * columns + earlier, True)
         so_far = torch.where(self.visible.bool(), item[:, None], item[:, None, :1])
         return before[:, None].repeat(1, self.at.shape[1], 1).scatter_(2, so_far, True)
 
     def total(self, table: Tensor) -> Tensor:
         """B x M x columns: the sum of the rows of `table` over everything seen."""
+        return self.total_before(table)[:, None] + self.visible @ rows(table, self.item)
+
+    def total_before(self, table: Tensor) -> Tensor:
+        """B x columns: the same, over what was seen before each window."""
         starts = torch.searchsorted(self.owner, torch.arange(len(self.item), device=self.owner.device))
-        return functional.embedding_bag(self.earlier, table, starts, mode="sum")[:, None] + self.visible @ rows(
-            table, self.item
-        )
+        return functional.embedding_bag(self.earlier, table, starts, mode="sum")
 
 
 class Anchors(NamedTuple):
@@ -55,11 +58,6 @@ class Anchors(NamedTuple):
     item: Tensor
     level: Tensor
     age: Tensor  # bucket of the number of events since
-
-
-def rows(table: Tensor, index: Tensor) -> Tensor:
-    """`table[index]`, with a backward pass that is faster and, on a CPU, deterministic."""
-    return table.index_select(0, index.flatten()).view(*index.shape, *table.shape[1:])
 
 
 def _bucket(amount: Tensor, per_doubling: int) -> Tensor:
@@ -100,7 +98,8 @@ class Histories:
         self._liked = functional.pad(self._is_liked.nonzero()[:, 0], (1, 0), value=-1)
         self._liked_before = self._is_liked.cumsum(0)
         pairs, order = (torch.repeat_interleave(self.length) * self.items + self.item).sort(stable=True)
-        self._is_first = torch.ones_like(self._is_liked).scatter_(0, order[1:], pairs[1:] != pairs[:-1])
+        is_first = torch.ones_like(self._is_liked).scatter_(0, order[1:], pairs[1:] != pairs[:-1])
+        self._distinct, self._distinct_before = self.item[is_first], functional.pad(is_first.cumsum(0), (1, 0))
 
     def events(self, users: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
         """The flat index of each position in each user's history, and whether the history is that long."""
@@ -108,17 +107,20 @@ class Histories:
         return self.start[users, None] + positions.minimum(length - 1), positions < length
 
     def beginnings(self, users: Tensor, counts: Tensor) -> Tensor:
-        """The flat indices of each user's first `counts` events, end to end."""
-        shift = (self.start[users] - counts.cumsum(0) + counts).repeat_interleave(counts)
-        return torch.arange(len(shift), device=users.device) + shift
+        """The items of each user's first `counts` events, end to end."""
+        return self.item[runs(self.start[users], counts)[0]]
 
-    def moments(self, users: Tensor, first: Tensor, at: Tensor, backwards: Tensor, returning: Tensor) -> Moments:
-        """The windows that begin at position `first` of these users' histories."""
+    def known(self, users: Tensor, positions: Tensor) -> Tensor:
+        """How many distinct items each user had seen before a position."""
+        return self._distinct_before[self.start[users] + positions] - self._distinct_before[self.start[users]]
+
+    def moments(
+        self, users: Tensor, first: Tensor, at: Tensor, backwards: Tensor, returning: Tensor, known: int | None = None
+    ) -> Moments:
+        """The windows that begin at position `first` of these users' histories. `known` is the sum of that method's."""
         positions = first[:, None] + torch.arange(WINDOW, device=users.device)
         event, real = self.events(users, positions)
-        before = self.beginnings(users, first)
-        fresh = self._is_first[before]
-        earlier, owner = self.item[before][fresh], torch.repeat_interleave(first)[fresh]
+        before, owner = runs(self._distinct_before[self.start[users]], self.known(users, first), known)
         level = self.level[event] * real
         return Moments(
             self.item[event],
@@ -126,7 +128,7 @@ class Histories:
             self.gap[event],
             _bucket(positions, 2),
             backwards.long(),
-            earlier,
+            self._distinct[before],
             owner,
             at,
             returning,
@@ -139,12 +141,10 @@ class Histories:
         own = event >= self.start[users, None, None]
         return Anchors(self.item[event], self.level[event] * own, _bucket(now - event, 3))
 
-    def latest(self, users: Tensor, rewind: int = 0, returning: bool = False) -> tuple[Moments, Anchors]:
+    def latest(self, users: Tensor, rewind: int = 0) -> tuple[Moments, Anchors]:
         """Each user as they are now, or were `rewind` events ago."""
         last = (self.length[users] - 1 - rewind).clamp(min=0)
         first = (last + 1 - WINDOW).clamp(min=0)
         at = (last - first)[:, None]
-        moments = self.moments(
-            users, first, at, torch.zeros_like(users), torch.full_like(at, returning, dtype=torch.bool)
-        )
+        moments = self.moments(users, first, at, torch.zeros_like(users), torch.zeros_like(at, dtype=torch.bool))
         return moments, self.anchors(users, last[:, None])

@@ -10,7 +10,7 @@ A hop from an entity back to an item has only that part.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -18,7 +18,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from unbubble.gnn.encoder import weights
-from unbubble.gnn.histories import BUCKETS, Anchors, rows
+from unbubble.gnn.histories import BUCKETS, Anchors
+from unbubble.gnn.indexing import rows
 from unbubble.graph.schema import LEVELS
 from unbubble.graph.source import Catalogue, Edges, Ints
 
@@ -42,6 +43,11 @@ class Links(NamedTuple):
     priors: Tensor
     heads: Pairs
     tails: Pairs
+
+    def renumbered(self, place: Tensor) -> Self:
+        """For a table of points that has each node at its `place`."""
+        heads, tails = (pairs._replace(node=place[pairs.node]) for pairs in (self.heads, self.tails))
+        return self._replace(tail=place[self.tail], heads=heads, tails=tails)
 
 
 class Numbering:

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from unbubble.gnn.indexing import product
 from unbubble.graph.knowledge import KnowledgeGraph
 
 LARGEST_RANK, MOST_CELLS = 1024, 8_000_000
@@ -44,7 +45,7 @@ class Spectrum:
 class Linear:
     def __init__(self, factors: Tensor, half_life: float) -> None:
         self.factors, self.half_life = factors, half_life
-        self.scale = 1 / (1 - factors.square().sum(1)).clamp(min=1e-3)
+        self.columns = (factors.T / (1 - factors.square().sum(1)).clamp(min=1e-3)).contiguous()
 
     def __call__(self, item: Tensor, lengths: Tensor) -> Tensor:
         """Users x items, from histories laid end to end. An event's weight halves every `half_life` events."""
@@ -57,4 +58,4 @@ class Linear:
             mode="sum",
             per_sample_weights=0.5 ** (age / self.half_life).clamp(max=40),
         )
-        return tastes @ self.factors.T * self.scale
+        return product(tastes, self.columns)

@@ -12,6 +12,7 @@ from typing import Any, ParamSpec, TypeVar
 import torch
 from torch import distributed
 
+from unbubble.gnn.devices import usable_device
 from unbubble.progress import log
 
 P = ParamSpec("P")
@@ -59,8 +60,9 @@ def gathered(own: T) -> list[T]:
     return everyone
 
 
-def own_device(device: str) -> str:
+def own_device(asked: str | None) -> str:
     """Each process on a machine takes its own card."""
+    device = usable_device(asked)
     if device != "cuda" or size() == 1:
         return device
     torch.cuda.set_device(card := int(os.environ["LOCAL_RANK"]))

@@ -10,7 +10,7 @@ from torch.nn.parallel import DistributedDataParallel
 from unbubble.gnn import team
 from unbubble.gnn.batches import Batches, planned_steps
 from unbubble.gnn.checkpoints import Checkpoint, State, restore
-from unbubble.gnn.devices import fast_bfloat16, reproducibly, usable_device
+from unbubble.gnn.devices import fast_bfloat16, keeping_memory, reproducibly, usable_device
 from unbubble.gnn.embeddings import GraphEmbeddings
 from unbubble.gnn.hops import Numbering
 from unbubble.gnn.model import Description, Model, Network
@@ -48,15 +48,15 @@ def _run(
     saved: State,
     checkpoint: Checkpoint | None = None,
 ) -> Model:
-    source, device = Snapshot(graph), team.own_device(usable_device(device))
-    with reproducibly(settings.seed, device):
+    source, device = Snapshot(graph), team.own_device(device)
+    with reproducibly(settings.seed, device), keeping_memory():
         objective = Objective(source, Numbering(walked_relations(graph), source.catalogue), settings, device).to(device)
         batches, optimisers, half = Batches(graph, settings, device), _optimisers(objective), fast_bfloat16(device)
         if done := restore(saved, objective, optimisers):
             log.info("Resuming from the checkpoint at step %s", f"{done:,}")
         shared = DistributedDataParallel(objective, find_unused_parameters=True) if team.size() > 1 else objective
         for step, batch in track(batches.after(done, team.rank(), team.size()), batches.steps - done, "Training"):
-            objective.zero_grad()
+            objective.zero_grad(set_to_none=not objective.embeddings.sparse)
             shared(batch, step + 1 > settings.walk_from * batches.steps, half).backward()
             for optimiser in optimisers:
                 for group in optimiser.param_groups:

@@ -9,8 +9,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from unbubble.gnn.devices import is_large
-from unbubble.gnn.histories import Anchors, rows
+from unbubble.gnn.histories import Anchors
 from unbubble.gnn.hops import NEVER, Hops, Numbering
+from unbubble.gnn.indexing import rows
 from unbubble.gnn.pyg import softmax
 from unbubble.graph.source import GraphSource, passable_edges
 
@@ -19,8 +20,14 @@ SLOTS = 56
 
 
 class Flow(NamedTuple):
-    to_items: Tensor  # users x items
+    items: Tensor  # those that the walk covers, ascending
+    to_items: Tensor  # users x those items
     by_relation: Tensor  # users x forward relations
+
+    def to(self, items: Tensor) -> Tensor:
+        """The probability of reaching each of some items, a row for each user."""
+        column = torch.searchsorted(self.items, items.contiguous()).clamp(max=len(self.items) - 1)
+        return self.to_items.gather(1, column) * (self.items[column] == items)
 
 
 class Walk:
@@ -31,33 +38,39 @@ class Walk:
     ) -> None:
         """Over the whole graph, or over the subgraph that paths from these `anchors` can reach."""
         catalogue = source.catalogue
-        self.items = catalogue.items
-        heads = np.arange(self.items) if anchors is None else anchors.item.unique().cpu().numpy()
+        items, size = catalogue.items, len(catalogue.ids)
+        heads = np.arange(items) if anchors is None else anchors.item.unique().cpu().numpy()
         out = passable_edges(source, heads, numbering.walked)
-        reach = np.concatenate([np.zeros(self.items), catalogue.reach])
-        out = out.take(np.lexsort((reach[out.tail], out.head)))
+        reach = np.concatenate([np.zeros(items, np.int64), catalogue.reach])
+        out = out.take(np.argsort(out.head * (items + 1) + reach[out.tail], kind="stable"))
         slot = np.arange(len(out.head)) - np.searchsorted(out.head, out.head)
         out, slot = out.take(slot < slots), slot[slot < slots]
         table = np.full((len(heads), slot.max(initial=0) + 1), len(slot))
         table[np.searchsorted(heads, out.head), slot] = np.arange(len(slot))
 
-        entities = np.unique(out.tail[out.tail >= self.items])
+        entities = np.unique(out.tail[out.tail >= items])
         back = passable_edges(source, entities, numbering.reversible)
         back = back.take(np.argsort(back.tail, kind="stable"))
-        stops = np.concatenate([np.arange(self.items), entities])
+        covered = np.full(size, anchors is None)
+        covered[np.concatenate([heads, out.tail, back.tail])] = True
+        place = covered.cumsum() - 1
+        self.items = int(covered[:items].sum())
+        stop = np.concatenate([place[:items], np.zeros(size - items, np.int64)])
+        stop[entities], self.stops = self.items + np.arange(len(entities)), self.items + len(entities)
 
         def tensor(array: np.ndarray) -> Tensor:
             return torch.tensor(array, device=device)
 
-        self.out, self.back = numbering.links(out, device), numbering.links(back, device)
+        self.nodes = tensor(np.flatnonzero(covered))
+        """The items and entities whose points a call needs."""
+        self.out, self.back = (numbering.links(edges, device).renumbered(tensor(place)) for edges in (out, back))
         self.heads, self.slot_edge = tensor(heads), tensor(table)
         self.slot_pair, self.slot_module, self.slot_stop = (
             functional.pad(column, (0, 1))[self.slot_edge]
-            for column in (self.out.tails.of_edge, self.out.module, tensor(np.searchsorted(stops, out.tail)))
+            for column in (self.out.tails.of_edge, self.out.module, tensor(stop[out.tail]))
         )
-        self.stops = len(stops)
-        self.back_stop = tensor(np.searchsorted(stops, back.head))
-        self.back_start = tensor(np.searchsorted(back.tail, np.arange(self.items)))
+        self.back_stop = tensor(stop[back.head])
+        self.back_start = tensor(np.searchsorted(place[back.tail], np.arange(self.items)))
 
     @property
     def empty(self) -> bool:
@@ -65,6 +78,7 @@ class Walk:
 
     def __call__(self, hops: Hops, user: Tensor, anchors: Anchors, nodes: Tensor, relations: Tensor) -> Flow:
         anchor = torch.searchsorted(self.heads, anchors.item.flatten(0, 1).contiguous())
+        anchors = anchors._replace(item=torch.searchsorted(self.nodes, anchors.item.contiguous()))
         shared = rows(functional.pad(hops.edge_logits(self.out, nodes, relations), (0, 1), value=NEVER), self.slot_edge)
         personal = hops.user_logits(user, self.out.tails, nodes).gather(1, rows(self.slot_pair, anchor).flatten(1))
         second = (rows(shared, anchor) + personal.view(*anchor.shape, -1)).softmax(2)
@@ -81,7 +95,7 @@ class Walk:
         )
         by_relation = moving.new_zeros(len(user), hops.gate.out_features)
         by_relation.scatter_add_(1, rows(self.slot_module, anchor).flatten(1), moving.detach())
-        return Flow(_Transpose.apply(through + at_stops[: self.items]), by_relation)
+        return Flow(self.nodes[: self.items], _Transpose.apply(through + at_stops[: self.items]), by_relation)
 
 
 class Walks:

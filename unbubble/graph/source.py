@@ -46,7 +46,7 @@ class Catalogue:
     latest: int
     """When all but the last few events had happened."""
 
-    @property
+    @cached_property
     def items(self) -> int:
         return len(self.views)
 

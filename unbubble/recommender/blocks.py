@@ -1,6 +1,7 @@
 """Scores many users at once, with every path counted and no reasons. Fitting a model's settings rests on this."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -38,21 +39,26 @@ class Block(NamedTuple):
 
 @torch.no_grad()
 def blocks(model: Model, graph: KnowledgeGraph, users: Ints, rewind: int = 0) -> Iterator[Block]:
-    """`users` are rows, each with an event. They are scored as they were `rewind` events ago."""
-    source, histories = Snapshot(graph), histories_of(graph)
+    """`users` are ascending rows, each with an event. They are scored as they were `rewind` events ago."""
+    source, histories = (
+        Snapshot(graph),
+        histories_of(replace(graph, events=graph.events[graph.events["user"].isin(users)])),
+    )
     if not graph.schema.timed:
         histories.shuffle(torch.Generator().manual_seed(0))
     placed = PlacedModel(model, source)
     walks, genres = Walks(source, placed.numbering, "cpu"), torch.tensor(source.catalogue.genres)
-    positions = torch.tensor(np.searchsorted(graph.events["user"].unique(), users))
-    for some in positions.split(max(1, CELLS // len(graph.items))):
+    for some in torch.arange(len(users)).split(max(1, CELLS // len(graph.items))):
         moments, anchors = histories.latest(some, rewind)
         state = placed.encoder(moments, placed.items)[:, 0]
         entropy = genre_entropy(moments.total(genres))[:, 0]
         logits = torch.addmm(placed.bias, state, placed.items.T)
         user = placed.hops.user(state, entropy)
         walk, seen = walks(anchors), moments.seen(len(graph.items))[:, 0]
-        mass = 0 * logits if walk.empty else walk(placed.hops, user, anchors, placed.nodes, placed.relations).to_items
+        mass = torch.zeros_like(logits)
+        if not walk.empty:
+            flow = walk(placed.hops, user, anchors, placed.nodes[walk.nodes], placed.relations)
+            mass.index_copy_(1, flow.items, flow.to_items)
         lengths = (histories.length[some] - rewind).clamp(min=1)
-        history = histories.item[histories.beginnings(some, lengths)], lengths
+        history = histories.beginnings(some, lengths), lengths
         yield Block(logits.numpy(), mass.numpy(), seen.numpy(), entropy.numpy(), history, placed.untried)

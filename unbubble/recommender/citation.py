@@ -65,18 +65,20 @@ class Citer:
         """Older likes than the anchors take one more expansion, made if `thorough` or for an item with no link."""
         self._own = self.source.expand(np.sort(items), self.numbering.walked)
         own = self._own.take(self.catalogue.passable[self._own.tail])
-        joined = Joined(own, self.found.anchor_edges, items, self.liked, self.catalogue)
+        joined = Joined(own, self.found.anchor_edges, items, self.past.liked_items, self.catalogue)
         links = {item: joined.links(item) for item in items.tolist()}
         lonely = [item for item, found in links.items() if thorough or not (found or item in self.liked)]
         if lonely and len(entities := own.tail[np.isin(own.head, lonely) & (own.tail >= self.catalogue.items)]):
             back = self.source.expand(np.unique(entities), self.numbering.reversible)
             back = back.take(np.isin(back.tail, self.past.liked_items))
-            joined = Joined(own, back._replace(head=back.tail, tail=back.head), items, self.liked, self.catalogue)
+            joined = Joined(
+                own, back._replace(head=back.tail, tail=back.head), items, self.past.liked_items, self.catalogue
+            )
             links |= {item: links[item] | joined.links(item) for item in lonely}
         return links
 
     def _weight(self, anchor: int, flow: float) -> float:
-        level = LEVEL_WEIGHT[self.past.levels[self.past.latest_event[anchor]]]
+        level = LEVEL_WEIGHT[self.past.levels.item(self.past.latest_event.item(anchor))]
         return (
             (flow + PRUNED * self.first_hop.get(anchor, OLDER_ANCHOR))
             * level
@@ -88,7 +90,7 @@ class Citer:
         catalogue, own = self.catalogue, self._own.take(self._own.head == item)
         reach = np.append(np.zeros(catalogue.items), catalogue.reach)[own.tail]
         own = own.take((reach > 0) & (reach <= WIDEST_HUB * catalogue.items))
-        links = Joined(own, self.found.anchor_edges, np.array([item]), self.liked, catalogue).links(item)
+        links = Joined(own, self.found.anchor_edges, np.array([item]), self.past.liked_items, catalogue).links(item)
         return max(links, key=lambda link: links[link] * self._weight(link.anchor, 0), default=None)
 
     def _by_genre(self, item: int) -> Citation | None:

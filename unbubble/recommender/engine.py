@@ -1,14 +1,14 @@
 """One user's explained list, stage by stage."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K
-from unbubble.gnn.linear import Linear
 from unbubble.gnn.model import Model
 from unbubble.graph.diversity import genre_entropy
 from unbubble.graph.source import Floats, GraphSource, Ints
@@ -19,12 +19,14 @@ from unbubble.recommender.layout import LayoutTree
 from unbubble.recommender.links import Citation
 from unbubble.recommender.past import Past
 from unbubble.recommender.placement import PlacedModel
+from unbubble.recommender.reading import Reader, Reading
 from unbubble.recommender.rerank import rerank
 from unbubble.recommender.results import ExplainedList, Recommendation
 from unbubble.recommender.scoring import evidence, log_probabilities, popularity_discount, with_repeats
 from unbubble.recommender.settings import ListSettings
-from unbubble.recommender.taste import Taste
 from unbubble.recommender.wishes import Steering, Wishes
+
+USERS_AT_ONCE, CELLS_AT_ONCE = 100, 4_000_000
 
 
 @contextmanager
@@ -46,11 +48,13 @@ class Candidates(NamedTuple):
 
 
 class Recommender:
-    def __init__(self, model: Model, source: GraphSource, settings: ListSettings | None = None) -> None:
+    def __init__(
+        self, model: Model, source: GraphSource, settings: ListSettings | None = None, device: str = "cpu"
+    ) -> None:
         self.source, self.catalogue = source, source.catalogue
         self.settings = settings = settings or ListSettings.checked(**model.description.listing)
         self.model = PlacedModel(model, source)
-        self.linear = Linear(self.model.factors, settings.linear_half_life) if settings.linear_weight else None
+        self.reader = Reader(self.model, settings, device)
         self.shift = settings.shift_share * (self.model.exposure - popularity_discount(self.model.fame, settings))
         self.unsteered = Steering(Wishes(), self.catalogue)
 
@@ -67,7 +71,9 @@ class Recommender:
         return self.explained_list(Past.of(user, self.source, now, steering.excluded), k, diversity, steering)
 
     def explained_list(self, past: Past, k: int, diversity: float, steering: Steering) -> ExplainedList:
-        candidates = self.candidates(past, diversity)
+        return self.listed(past, self.candidates(past, diversity), k, diversity, steering)
+
+    def listed(self, past: Past, candidates: Candidates, k: int, diversity: float, steering: Steering) -> ExplainedList:
         if steering.wishes.repeats:
             candidates = candidates._replace(scores=with_repeats(candidates.scores, past))
         items = self.choose(past, candidates, k, diversity, steering)
@@ -79,29 +85,41 @@ class Recommender:
             past.user, entries, self.catalogue.dataset, entropy, own, note, self.catalogue.schema.genre_name
         )
 
-    def taste(self, past: Past) -> Taste:
-        return Taste.from_history(past, self.model)
+    def candidates(self, past: Past, diversity: float) -> Candidates:
+        return self._of_block([past], diversity, None)[0]
+
+    def candidates_of_each(
+        self, pasts: Iterable[Past], diversity: float, anchors: Ints | None = None
+    ) -> Iterator[tuple[Past, Candidates]]:
+        """Faster than one at a time, and the same but for rounding. With `anchors`, paths start from no other item."""
+        pasts, size = iter(pasts), min(USERS_AT_ONCE, -(-CELLS_AT_ONCE // self.catalogue.items))
+        while block := list(islice(pasts, size)):
+            yield from zip(block, self._of_block(block, diversity, anchors), strict=True)
+
+    def read(self, pasts: Sequence[Past]) -> list[Reading]:
+        return self.reader(pasts) if pasts else []
 
     @torch.inference_mode()
     @one_thread()
-    def candidates(self, past: Past, diversity: float, anchors: Ints | None = None) -> Candidates:
-        """With `anchors`, paths start from no other item."""
+    def _of_block(self, pasts: Sequence[Past], diversity: float, anchors: Ints | None) -> list[Candidates]:
+        personal = [past for past in pasts if len(past.liked_items)]
+        readings = dict(zip(personal, self.read(personal), strict=True))
+        return [self._searched(past, readings.get(past), diversity, anchors) for past in pasts]
+
+    def _searched(self, past: Past, reading: Reading | None, diversity: float, anchors: Ints | None) -> Candidates:
         settings, numbering, items = self.settings, self.model.numbering, self.catalogue.items
         aversion = settings.dislike * self.model.likeness(past.disliked) if len(past.disliked) else 0
-        if not len(past.liked_items):
+        if reading is None:
             return Candidates(log_probabilities(np.log1p(self.catalogue.views) - aversion, past.barred), None)
-        taste = self.taste(past)
-        if anchors is not None:
-            allowed = np.isin(taste.anchors, anchors)
-            taste.anchors, taste.first_hop = taste.anchors[allowed], taste.first_hop[allowed]
+        taste = reading.taste if anchors is None else reading.taste.only_from(anchors)
         tree = LayoutTree.from_profile(taste.profile, numbering, settings)
         found = search(
             self.source, past, taste, tree, numbering, diversity / DEFAULT_DIVERSITY * settings.tree_diversity
         )
         mass = np.bincount(found.leaves.node, found.leaves.probability, items)
-        history = torch.from_numpy(past.history.item), torch.tensor([len(past.history.item)])
-        linear = self.linear(*history)[0].numpy() if self.linear else None
-        scores = evidence(taste.logits, mass, linear, past.latest_event >= 0, self.model.untried).blend(settings)
+        scores = evidence(reading.logits, mass, reading.linear, past.latest_event >= 0, self.model.untried).blend(
+            settings
+        )
         return Candidates(log_probabilities(scores - aversion, past.barred), found)
 
     def choose(

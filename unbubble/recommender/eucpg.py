@@ -74,7 +74,7 @@ def _keep_best(paths: Paths, keep: Ints, genres: Floats, diversity: float) -> Pa
         own = genres[np.where(node < len(genres), node, paths.anchor[sample])]
         mix = np.einsum("mc,cg->mg", (metapath == np.arange(len(keep))[:, None]) * flow.astype(np.float32), own)
         surprise = -np.log(mix / mix.sum(1, keepdims=True).clip(min=1e-30) + 0.01)
-        merit += diversity * (own * surprise[metapath]).sum(1)
+        merit += diversity * np.einsum("cg,cg->c", own, surprise[metapath])
     order = np.lexsort((-merit, metapath))
     rank = np.empty_like(order)
     rank[order] = np.arange(len(order)) - np.searchsorted(metapath[order], metapath[order])

@@ -70,10 +70,8 @@ def _influences(
         [*anchors, *past.history.item[-LATEST:].tolist(), *alike.tolist(), *past.disliked[-3:].tolist()]
     )
     starts = candidates.found.anchors.node if candidates.found else None
-    lift = {
-        gone: candidates.scores[item] - recommender.candidates(past.without(gone), diversity, starts).scores[item]
-        for gone in tried
-    }
+    without = zip(tried, recommender.candidates_of_each(map(past.without, tried), diversity, starts), strict=True)
+    lift = {gone: candidates.scores[item] - after.scores[item] for gone, (_, after) in without}
     return tuple(
         Influence(catalogue.ids[gone], catalogue.names[gone], wording.probability(lift[gone]))
         for gone in sorted(lift, key=lambda gone: -abs(lift[gone]))[:INFLUENCES]

@@ -1,7 +1,6 @@
 """The links between two items, and how telling each is."""
 
 from collections import defaultdict
-from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -25,20 +24,22 @@ class Citation(NamedTuple):
 class Joined:
     """The edges that leave some `items`, joined to the edges that leave the anchors."""
 
-    def __init__(self, own: Edges, anchors: Edges, items: Ints, liked: Container[int], catalogue: Catalogue) -> None:
+    def __init__(self, own: Edges, anchors: Edges, items: Ints, liked: Ints, catalogue: Catalogue) -> None:
         wanted = np.zeros(len(catalogue.ids), bool)
         wanted[items] = wanted[own.tail[own.tail >= catalogue.items]] = True
         self._arriving = _grouped(anchors.take(wanted[anchors.tail]), by_tail=True)
-        self._leaving, self._liked, self._catalogue = _grouped(own, by_tail=False), liked, catalogue
+        joining = np.zeros_like(wanted)
+        joining[liked] = joining[anchors.tail[anchors.tail >= catalogue.items]] = True
+        self._leaving, self._catalogue = _grouped(own.take(joining[own.tail]), by_tail=False), catalogue
 
     def links(self, item: int) -> dict[Citation, float]:
         """Every link between the item and a liked one, with its appeal."""
         relations, also = self._catalogue.schema.relations, (self._catalogue.schema.also,)
         links = {Citation(anchor, also, viewers=viewers): 1.0 for anchor, _, viewers in self._arriving[item]}
         for node, last, viewers in self._leaving[item]:
-            if node in self._liked:
+            if node < self._catalogue.items:
                 links[Citation(node, also, viewers=viewers)] = 1
-            elif node >= self._catalogue.items:
+            else:
                 for anchor, first, _ in self._arriving[node]:
                     if anchor != item and (appeal := self._appeal(relations[first], relations[last], node)):
                         links[Citation(anchor, (relations[first].name, relations[last].name), node)] = appeal
@@ -56,6 +57,7 @@ def _grouped(edges: Edges, by_tail: bool) -> dict[int, list[tuple[int, int, int]
     """For each end: the other end, the relation and the viewers of its edges."""
     key, other = (edges.tail, edges.head) if by_tail else (edges.head, edges.tail)
     groups = defaultdict(list)
-    for end, *edge in zip(key.tolist(), other.tolist(), edges.relation.tolist(), edges.viewers.tolist(), strict=True):
-        groups[end].append((edge[0], edge[1], edge[2]))
+    described = zip(other.tolist(), edges.relation.tolist(), edges.viewers.tolist(), strict=True)
+    for end, edge in zip(key.tolist(), described, strict=True):
+        groups[end].append(edge)
     return groups

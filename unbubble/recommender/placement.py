@@ -83,7 +83,7 @@ def _take(table: Tensor, rows: Ints) -> Tensor:
 def _place(new: Ints, source: GraphSource, items: Tensor, entities: Tensor) -> Tensor:
     """The sum of an item's entities, as in training, averaged with its known co-viewed items where it has any."""
     catalogue = source.catalogue
-    placed = Features(new, source.expand(new, catalogue.schema.link_types[:-1]), catalogue)(entities)
+    placed = Features.of(new, source.expand(new, catalogue.schema.link_types[:-1]), catalogue)(entities)
     near = source.expand(new, [catalogue.schema.also])
     near = near.take(~np.isin(near.tail, new))
     owner = torch.tensor(np.searchsorted(new, near.head))

@@ -1,51 +1,48 @@
-"""The model's reading of one user: the only stage that calls the neural modules."""
+"""One user as the relation modules see them: where paths start, and how likely each hop is."""
 
-from typing import Self
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from unbubble.gnn.histories import Anchors, Histories
+from unbubble.gnn.histories import Anchors
 from unbubble.graph.source import Edges, Floats, Ints
 from unbubble.recommender.past import Past
 from unbubble.recommender.placement import PlacedModel
 
 
-class Taste:
-    def __init__(self, state: Tensor, entropy: float, anchors: Anchors, model: PlacedModel) -> None:
-        """`state` is the user's vector, 1 x width."""
-        self._model = model
-        self._user = model.hops.user(state, torch.tensor([entropy]))
-        usable = anchors.level.flatten().numpy() > 0
-        first_hop = model.hops.first_hop(self._user, anchors, model.nodes, model.relations)
-
-        self.logits: Floats = torch.addmv(model.bias, model.items, state[0]).numpy()
-        """The encoder's score for every item."""
-        self.profile: Floats = model.hops.profile(self._user)[0].softmax(0).numpy()
-        """How well each metapath suits the user, by the module of the relation that leaves the anchor."""
-        self.anchors: Ints = anchors.item.flatten().numpy()[usable]
-        self.first_hop: Floats = first_hop[0].numpy()[usable]
+class Taste(NamedTuple):
+    model: PlacedModel
+    user: Tensor
+    profile: Floats
+    """How well each metapath suits the user, by the module of the relation that leaves the anchor."""
+    anchors: Ints
+    first_hop: Floats
 
     @classmethod
-    def from_history(cls, past: Past, model: PlacedModel) -> Self:
-        """For a user who has liked something."""
-        item, time = past.history.item, past.history.time
-        histories = Histories(np.array([len(item)]), item, past.levels, time, past.liked, len(model.items))
-        moments, anchors = histories.latest(
-            torch.zeros(1, dtype=torch.long), returning=past.returning and model.knows_breaks
-        )
-        return cls(model.encoder(moments, model.items)[0], past.entropy, anchors, model)
+    def of_each(cls, pasts: Sequence[Past], states: Tensor, anchors: Anchors, model: PlacedModel) -> list[Self]:
+        """`states` has each user's vector."""
+        users = model.hops.user(states, torch.tensor([past.entropy for past in pasts]))
+        profile = model.hops.profile(users).softmax(1).numpy()
+        first_hop = model.hops.first_hop(users, anchors, model.nodes, model.relations).numpy()
+        item, usable = anchors.item[:, 0].numpy(), anchors.level[:, 0].numpy() > 0
+        return [cls(model, users[n, None], profile[n], item[n, own], first_hop[n, own]) for n, own in enumerate(usable)]
+
+    def only_from(self, anchors: Ints) -> Self:
+        allowed = np.isin(self.anchors, anchors)
+        return self._replace(anchors=self.anchors[allowed], first_hop=self.first_hop[allowed])
 
     def hop(self, edges: Edges) -> Floats:
         """Each edge's probability among those that leave its head."""
-        model = self._model
+        model = self.model
         if not len(edges.head):
             return edges.strength
         links = model.numbering.links(edges)
         logits = model.hops.edge_logits(links, model.nodes, model.relations)
         if edges.head[0] < len(model.items):
-            logits += model.hops.user_logits(self._user, links.tails, model.nodes)[0, links.tails.of_edge]
+            logits += model.hops.user_logits(self.user, links.tails, model.nodes)[0, links.tails.of_edge]
         _, first, head = np.unique(edges.head, return_index=True, return_inverse=True)
         weight = np.exp(logits.numpy() - np.maximum.reduceat(logits.numpy(), first)[head])
         return weight / np.add.reduceat(weight, first)[head]

@@ -11,8 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unbubble.gnn.devices import fast_bfloat16, reproducibly, usable_device
-from unbubble.gnn.histories import rows
+from unbubble.gnn.devices import fast_bfloat16, is_large, keeping_memory, reproducibly, usable_device
+from unbubble.gnn.features import Features
+from unbubble.gnn.indexing import rows, touched
 from unbubble.graph.source import Floats, Ints
 from unbubble.progress import track
 
@@ -59,8 +60,8 @@ def skipgram(
     corpus: Corpus, size: int, steps: int, factors: Factors = NO_FACTORS, seed: int = 0, device: str | None = None
 ) -> Learnt:
     device = usable_device(device)
-    with reproducibly(seed, device):
-        model, windows = _Model(corpus.vocabulary, size, factors).to(device), _Windows(corpus, device)
+    with reproducibly(seed, device), keeping_memory():
+        model, windows = _Model(corpus.vocabulary, size, factors, device).to(device), _Windows(corpus, device)
         optimiser = torch.optim.AdamW(
             model.parameters(), LEARNING_RATE, (0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True
         )
@@ -68,7 +69,7 @@ def skipgram(
         for step in track(range(steps if len(windows.token) else 0), steps, "Learning vectors"):
             if step % -(-steps // RESHUFFLES) == 0:
                 windows.shuffle_ties()
-            optimiser.zero_grad()
+            optimiser.zero_grad(set_to_none=not model.sparse)
             with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=fast_bfloat16(device)):
                 loss = model(*windows.draw(), windows.chance)
             loss.backward()
@@ -109,31 +110,40 @@ class _Windows:
 
 
 class _Model(nn.Module):
-    def __init__(self, vocabulary: int, size: int, factors: Factors) -> None:
+    def __init__(self, vocabulary: int, size: int, factors: Factors, device: str) -> None:
         super().__init__()
         self.own, self.output = (nn.Parameter(torch.randn(vocabulary, size) * 0.01) for _ in range(2))
         self.factors, self.bias = (
             nn.Parameter(torch.zeros(factors.factors, size)),
             nn.Parameter(torch.zeros(vocabulary)),
         )
-        self.factor, self.weight = nn.Buffer(torch.tensor(factors.factor)), nn.Buffer(torch.tensor(factors.weight))
-        self.start = nn.Buffer(torch.tensor(np.searchsorted(factors.token, np.arange(vocabulary))))
+        columns = factors.factor, factors.weight, np.searchsorted(factors.token, np.arange(vocabulary + 1))
+        self.features = Features._make(torch.tensor(column, device=device) for column in columns)
+        self.sparse = is_large(vocabulary, device)
 
     def forward(self, centres: Tensor, contexts: Tensor, chance: Tensor) -> Tensor:
         """Cross-entropy. For a large vocabulary, the softmax's sum is estimated from a sample."""
-        inputs = rows(self.own, centres)
+        inputs = rows(*self._read(self.own, centres))
         if len(self.factors):
-            sums = functional.embedding_bag(
-                self.factor, self.factors, self.start, mode="sum", per_sample_weights=self.weight
-            )
-            inputs = inputs + rows(sums, centres)
+            inputs = inputs + self._sums(centres)
         prior = self.bias + (chance.square() + 1e-30).log()  # popularity, so that the vectors need not carry it
         if len(self.own) <= FULL_SOFTMAX_UP_TO:
             logits = functional.linear(inputs, self.output).float() + prior
             return -logits.log_softmax(1).gather(1, contexts).mean()
         others = torch.multinomial(chance, SAMPLED, replacement=True)
-        logits = functional.linear(inputs, rows(self.output, others)).float() + rows(prior - chance.log(), others)
-        wanted = (inputs * functional.embedding_bag(contexts, self.output, mode="mean")).sum(1) + rows(
-            prior, contexts
-        ).mean(1)
+        logits = functional.linear(inputs, rows(*self._read(self.output, others))).float() + rows(
+            prior - chance.log(), others
+        )
+        output, place = self._read(self.output, contexts)
+        wanted = (inputs * functional.embedding_bag(place, output, mode="mean")).sum(1) + rows(prior, contexts).mean(1)
         return (torch.logaddexp(logits.logsumexp(1) - np.log(SAMPLED), wanted) - wanted).mean()
+
+    def _read(self, table: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
+        return touched(table, index) if self.sparse else (table, index)
+
+    def _sums(self, centres: Tensor) -> Tensor:
+        if not self.sparse:
+            return rows(self.features(self.factors), centres)
+        own = self.features.take(centres)
+        factors, place = touched(self.factors, own.entity)
+        return own._replace(entity=place)(factors)

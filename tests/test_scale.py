@@ -1,0 +1,156 @@
+"""What makes large data and GPUs affordable must not change the answers."""
+
+import numpy as np
+import pytest
+import torch
+from builders import planted_graph, train
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.overrides import TorchFunctionMode
+
+from unbubble.gnn import scope
+from unbubble.gnn.batches import Batches, histories_of
+from unbubble.gnn.embeddings import GraphEmbeddings
+from unbubble.gnn.hops import Numbering
+from unbubble.gnn.indexing import distinct, product, runs
+from unbubble.gnn.settings import TrainSettings
+from unbubble.gnn.train import walked_relations
+from unbubble.gnn.walk import Walk
+from unbubble.graph.snapshot import Snapshot
+from unbubble.recommender.engine import Recommender
+from unbubble.recommender.past import Past
+from unbubble.recommender.placement import PlacedModel
+from unbubble.recommender.settings import ListSettings
+from unbubble.vectors.skipgram import Corpus, Factors, skipgram
+
+
+@pytest.fixture(scope="module")
+def sampled():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("unbubble.gnn.devices.LARGE_ON_A_CPU", 0)
+        patch.setattr(scope, "SAMPLED", 32)
+        return train(planted_graph(), TrainSettings(epochs=30, batch=64))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [ListSettings(walk_weight=0, handicap=0), ListSettings(encoder_weight=0, walk_weight=1)],
+    ids=["encoder", "walk"],
+)
+def test_a_sampled_softmax_on_sampled_subgraphs_finds_the_planted_answer(sampled, settings):
+    recommender = Recommender(sampled, Snapshot(planted_graph()), settings)
+    for user in range(24):
+        assert {entry.item[0] for entry in recommender.recommend(f"u{user}", 3, 0).items} == {str(user % 8)}
+
+
+@torch.no_grad()
+def test_a_sample_reads_the_same_histories_and_estimates_the_whole_softmax(sample, monkeypatch):
+    monkeypatch.setattr(scope, "SAMPLED", 60)
+    source = Snapshot(sample)
+    numbering = Numbering(walked_relations(sample), source.catalogue)
+    embeddings = GraphEmbeddings(source, numbering, 16, "cpu", sparse=True).eval()
+    _, batch = next(Batches(sample, TrainSettings(batch=8), "cpu").after(0))
+    whole, sampler = scope.whole(embeddings, batch), scope.Sampler(sample.views, "cpu")
+    parts = [sampler(embeddings, batch) for _ in range(200)]
+
+    assert {len(part.scored) for part in parts} <= {60, 61, 62}
+    assert torch.allclose(parts[0].moments.total(parts[0].read), whole.moments.total(whole.read), atol=1e-4)
+    some = torch.tensor([0, 7, len(sample.items) + 3])
+    assert torch.allclose(parts[0].nodes(some), whole.nodes(some))
+    totals = [float((5 * s.scored[:, 0] + s.bias).exp().sum()) for s in (whole, *parts)]
+    assert np.mean(totals[1:]) == pytest.approx(totals[0], rel=0.03)
+    targets = [float((batch.weight * part.share).sum()) for part in parts]
+    assert np.mean(targets) == pytest.approx(float(batch.weight.sum()), rel=0.03)
+
+
+def test_the_walk_over_a_subgraph_is_the_walk_over_the_whole(model, sample):
+    source = Snapshot(sample)
+    placed, anchors = PlacedModel(model, source), histories_of(sample).latest(torch.tensor([0, 5]))[1]
+    anchors = type(anchors)._make(column[..., :2] for column in anchors)
+    user = torch.randn(2, 32, generator=torch.Generator().manual_seed(0))
+    walks = [Walk(source, placed.numbering, "cpu", anchors=around) for around in (None, anchors)]
+    whole, part = (walk(placed.hops, user, anchors, placed.nodes[walk.nodes], placed.relations) for walk in walks)
+    assert len(part.items) < len(whole.items)
+    assert torch.allclose(part.to(whole.items.expand(2, -1)), whole.to_items, atol=1e-6)
+
+
+def test_item_vectors_are_the_same_from_some_rows_as_from_whole_tables(monkeypatch):
+    graph = planted_graph()
+    monkeypatch.setattr("unbubble.vectors.skipgram.FULL_SOFTMAX_UP_TO", 0)
+    monkeypatch.setattr("unbubble.vectors.skipgram.fast_bfloat16", lambda _: False)
+    corpus, item = Corpus(*(graph.events[name].to_numpy() for name in ("item", "user", "time")), 64), np.arange(64)
+    factors = Factors(item, item // 8, np.ones(64, np.float32), 8)
+    whole = skipgram(corpus, 16, 20, factors, device="cpu")
+    monkeypatch.setattr("unbubble.gnn.devices.LARGE_ON_A_CPU", 0)
+    for table, expected in zip(skipgram(corpus, 16, 20, factors, device="cpu"), whole, strict=True):
+        assert table == pytest.approx(expected, abs=1e-3)
+
+
+class Waits(TorchFunctionMode):
+    """Counts the calls that, on a GPU, copy to or from the host or need a size from the device."""
+
+    NAMES = frozenset(
+        [
+            "tensor",
+            "as_tensor",
+            "item",
+            "tolist",
+            "numpy",
+            "cpu",
+            "nonzero",
+            "unique",
+            "bincount",
+            "__bool__",
+            "__int__",
+            "__float__",
+        ]
+    )
+
+    def __init__(self):
+        super().__init__()
+        self.count = 0
+
+    def __torch_function__(self, function, _, arguments=(), keywords=None):
+        name, keywords = function.__name__, keywords or {}
+        masked = name == "__getitem__" and getattr(arguments[1], "dtype", None) == torch.bool
+        unsized = name == "repeat_interleave" and keywords.get("output_size") is None
+        self.count += name in self.NAMES or masked or unsized
+        return function(*arguments, **keywords)
+
+
+def test_no_training_step_waits_for_the_device(sample, monkeypatch):
+    waits, counts = Waits(), []
+
+    def watched(steps, *_):
+        for step in steps:
+            counts.append(waits.count)
+            yield step
+
+    monkeypatch.setattr("unbubble.gnn.train.track", watched)
+    with waits:
+        train(sample, TrainSettings(steps=8, batch=16, walk_from=0.1))
+    assert counts[0] > 0
+    assert len(counts) == 8
+    assert counts[2] == counts[-1]  # the optimisers make their state in the first two
+
+
+def test_a_block_of_users_gets_the_scores_that_each_gets_alone(model, sample):
+    source = Snapshot(sample)
+    recommender = Recommender(model, source)
+    pasts = [Past.of(user, source, now=2 * 10**18 * (n % 2)) for n, user in enumerate(source.users[:110])]
+    pasts.insert(3, Past.of_guest([], [4], source.catalogue))
+    scored = list(recommender.candidates_of_each(pasts, 0.5))
+    assert [past for past, _ in scored] == pasts
+    for past, candidates in scored:
+        assert candidates.scores == pytest.approx(recommender.candidates(past, 0.5).scores, abs=1e-4)
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 4)), min_size=1))
+def test_the_fast_ways_of_indexing_agree_with_the_plain_ones(pairs):
+    starts, counts = torch.tensor(pairs).T
+    index, owner = runs(starts, counts, int(counts.sum()))
+    expected = [(start + step, run) for run, (start, count) in enumerate(pairs) for step in range(count)]
+    assert list(zip(index.tolist(), owner.tolist(), strict=True)) == expected
+    assert all(map(torch.equal, distinct(starts, 10), starts.unique(return_inverse=True)))
+    table = torch.tensor(pairs).float()
+    assert torch.equal(product(table.T[:1].contiguous(), table), table.T[:1] @ table)
