@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import stat
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
@@ -46,6 +47,24 @@ def test_a_second_home_runs_beside_the_first_and_recovers(app, tmp_path):
             assert len(other.export().items) == 120
     finally:
         server.stop()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit a running process")
+def test_when_neo4j_cannot_write_the_message_says_so_and_it_recovers_with_nothing_lost(app, sample):
+    """A limit on the size of its files fails Neo4j's writes as a full disk does."""
+    liked = app.feedback("thrifty", sample.items["id"][0], "like").item
+    psutil.Process(app.database.local.status().pid).rlimit(psutil.RLIMIT_FSIZE, (1000, 1000))
+    with pytest.raises(DatabaseError, match=r"disk is full\. Free some space"):
+        app.feedback("thrifty", sample.items["id"][1], "like")
+    assert app.export_feedback("thrifty")["item"].tolist() == [liked]
+    assert len(app.export().events) == len(sample.events)
+    app.undo_feedback("thrifty", liked)
+
+
+def test_with_too_little_room_the_server_is_not_started(tmp_path, monkeypatch):
+    monkeypatch.setattr("unbubble.cypher.server.LEAST_FREE_MB", 10**12)
+    with pytest.raises(DatabaseError, match="MB free, too little"):
+        LocalServer(tmp_path).start()
 
 
 def test_a_stale_process_id_is_never_signalled(tmp_path):

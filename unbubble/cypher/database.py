@@ -22,6 +22,8 @@ CONNECT_SECONDS = 1.5
 RETRY_SECONDS = 2
 OLDEST_VERSION = [5, 26]
 LOST = (exceptions.ServiceUnavailable, exceptions.SessionExpired, exceptions.DatabaseUnavailable)
+HALTED = ("TransactionLogError", "TransactionCommitFailed", "TransactionStartFailed")
+"""Once Neo4j has failed to write to its disk, it answers with these until it is restarted."""
 
 
 @dataclass(frozen=True)
@@ -143,6 +145,7 @@ class Database:
             if reconnect:
                 return self._in_session(work, mode, reconnect=False)
             remedy = f"Its log is {self.local.log_file}." if self.local else "Start it, or correct NEO4J_URI."
+            remedy += " If its certificate is your own, name it in SSL_CERT_FILE." * ("+s:" in address.uri)
             raise UnreachableError(f"Neo4j at {address.uri} can't be reached. {remedy}") from error
         except exceptions.AuthError as error:
             remedy = "Check NEO4J_USERNAME and NEO4J_PASSWORD."
@@ -152,9 +155,22 @@ class Database:
                 f"Neo4j at {address.uri} refused the password of {address.username!r}. {remedy}"
             ) from error
         except exceptions.Neo4jError as error:
+            if (error.code or "").endswith(HALTED):
+                self._discard(driver)
+                raise self._halted(address, error) from error
             raise DatabaseError(f"Neo4j at {address.uri} refused a request: {error.message}") from error
         except exceptions.DriverError as error:
             raise UnreachableError(f"The connection to Neo4j at {address.uri} failed: {error}") from error
+
+    def _halted(self, address: Address, error: exceptions.Neo4jError) -> UnreachableError:
+        """A local server is stopped, so that its next use starts it afresh."""
+        remedy = f"Free some space and restart it. It said: {error.message}"
+        if self.local:
+            self.local.stop(patience=0)
+            remedy = f"Free some space for {self.local.folder} and try again. Its log is {self.local.log_file}."
+        return UnreachableError(
+            f"Neo4j at {address.uri} could not write, most likely because its disk is full. {remedy}"
+        )
 
 
 def _driver(address: Address) -> neo4j.Driver:
