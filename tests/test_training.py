@@ -11,6 +11,7 @@ from builders import graph_of, planted_graph, train, with_user
 from unbubble.errors import FormatError, InputError
 from unbubble.gnn.batches import histories_of
 from unbubble.gnn.linear import Linear, Spectrum
+from unbubble.gnn.schedule import eased
 from unbubble.gnn.settings import TrainSettings
 from unbubble.gnn.storage import load_model, save_model
 from unbubble.gnn.train import Trainer
@@ -102,6 +103,13 @@ def test_the_seed_decides_the_model_and_the_callers_randomness_is_untouched(samp
     assert same(first, train(sample, BRIEF))
     assert not same(first, train(sample, BRIEF.model_copy(update={"seed": 1})))
     assert not same(first, train(sample, BRIEF.model_copy(update={"entropy_loss": 0})))
+
+
+def test_only_a_run_long_enough_to_overfit_is_held_back():
+    graph = planted_graph(users=256)
+    runs = [eased(graph, TrainSettings(epochs=epochs)) for epochs in (1, 3, 5, 7, None)]
+    assert [run.dropout for run in runs] == pytest.approx([0, 0, 0.175, 0.35, 0.35])
+    assert [run.backwards for run in runs] == pytest.approx([0, 0, 0.15, 0.3, 0.3])
 
 
 def test_entropy_has_the_values_worked_by_hand_and_reaches_the_modules(model):

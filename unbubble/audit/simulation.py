@@ -31,8 +31,8 @@ from unbubble.tables import write_table
 CHOICES = 2
 TASTES, MOST_TASTE_USERS = 24, 10_000
 MINUTE = 60 * 10**9
-Policy = Callable[[Past, Ints], Ints]
-"""From a user and the events on each item so far, a list."""
+Policy = Callable[[Iterator[Past], Ints], Iterator[Ints]]
+"""From the users and the events on each item so far, a list for each."""
 
 
 class Tastes:
@@ -86,7 +86,10 @@ def simulate(
     tastes, recommender = Tastes(graph, users, settings.seed), Recommender(model, Snapshot(graph))
 
     def ours(diversity: float) -> Policy:
-        return lambda past, _: recommender.choose(past, recommender.candidates(past, diversity), DEFAULT_K, diversity)
+        return lambda pasts, _: (
+            recommender.choose(past, candidates, DEFAULT_K, diversity)
+            for past, candidates in recommender.candidates_of_each(pasts, diversity)
+        )
 
     policies = {"diversity on": ours(DEFAULT_DIVERSITY), "diversity off": ours(0), "most popular": _most_popular}
     ids, rows, finals = graph.users["id"].iloc[users].tolist(), [], {}
@@ -112,9 +115,9 @@ def simulate(
     return rounds
 
 
-def _most_popular(past: Past, views: Ints) -> Ints:
-    best = np.argsort(np.where(past.barred, 1, -views), kind="stable")[:DEFAULT_K]
-    return best[~past.barred[best]]
+def _most_popular(pasts: Iterator[Past], views: Ints) -> Iterator[Ints]:
+    order = np.argsort(-views, kind="stable")
+    return (order[~past.barred[order]][:DEFAULT_K].copy() for past in pasts)
 
 
 def _loop(
@@ -124,9 +127,9 @@ def _loop(
     catalogue, random = recommender.catalogue, np.random.default_rng(settings.seed)
     histories, views, chosen = [recommender.source.history(user) for user in ids], catalogue.views.copy(), []
     for _ in range(settings.rounds):
-        shown = views.copy()
-        for user, history in enumerate(histories):
-            items, satisfaction = tastes.choose(user, policy(Past(ids[user], history, catalogue), shown), random)
+        pasts = (Past(user, history, catalogue) for user, history in zip(ids, histories, strict=True))
+        for user, listed in enumerate(list(policy(pasts, views))):
+            history, (items, satisfaction) = histories[user], tastes.choose(user, listed, random)
             times = history.time[-1] + MINUTE * np.arange(1, len(items) + 1) * catalogue.schema.timed
             histories[user] = history.extended(items, times)
             views[items] += 1

@@ -1,6 +1,5 @@
 """Training examples: moments in users' histories, each with the future that followed it."""
 
-import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ import torch
 from torch import Tensor
 
 from unbubble.gnn.histories import WINDOW, Anchors, Histories, Moments
+from unbubble.gnn.schedule import planned_steps
 from unbubble.gnn.settings import TrainSettings
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.schema import LOWEST_LIKED_LEVEL
@@ -16,7 +16,6 @@ from unbubble.graph.source import BREAK, Ints
 
 NEAR, FAR = 50, 30
 LOW_RATING_DISCOUNT = 0.7  # for each level under 4
-USUAL_EPOCHS, FEWEST_STEPS, MOST_STEPS_PER_ROOT_EVENT = 14, 60, 3.2
 FEWEST_RETURNS = 0.01  # as a share of the moments trained on
 FORWARDS_ONLY_FROM = 0.7
 
@@ -40,13 +39,6 @@ def histories_of(graph: KnowledgeGraph, device: str = "cpu", both_ways: bool = F
     ]
     lengths, item, level, time = (np.concatenate([c, c[::-1]]) if both_ways else c for c in columns)
     return Histories(lengths, item, level, time, level >= LOWEST_LIKED_LEVEL, len(graph.items), device)
-
-
-def planned_steps(graph: KnowledgeGraph, settings: TrainSettings) -> int:
-    """Small data overfits soon after the usual number of epochs. Large data needs fewer."""
-    per_epoch = (-(-np.bincount(graph.events["user"]) // WINDOW)).sum() / settings.batch
-    usual = min(max(FEWEST_STEPS, USUAL_EPOCHS * per_epoch), MOST_STEPS_PER_ROOT_EVENT * math.sqrt(len(graph.events)))
-    return settings.steps or math.ceil(settings.epochs * per_epoch if settings.epochs else usual)
 
 
 def _until_next_sitting(graph: KnowledgeGraph) -> Ints:

@@ -23,7 +23,7 @@ class Dropout(nn.Module):
         self.rate = rate
 
     def forward(self, x: Tensor) -> Tensor:
-        return x * torch.rand_like(x).ge_(self.rate).div_(1 - self.rate) if self.training else x
+        return x * torch.rand_like(x).ge_(self.rate).div_(1 - self.rate) if self.training and self.rate else x
 
 
 class HistoryEncoder(nn.Module):

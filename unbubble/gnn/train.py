@@ -1,6 +1,5 @@
 """The training loop."""
 
-import math
 from pathlib import Path
 from typing import Any
 
@@ -8,19 +7,18 @@ import torch
 from torch.nn.parallel import DistributedDataParallel
 
 from unbubble.gnn import team
-from unbubble.gnn.batches import Batches, planned_steps
+from unbubble.gnn.batches import Batches
 from unbubble.gnn.checkpoints import Checkpoint, State, restore
 from unbubble.gnn.devices import fast_bfloat16, keeping_memory, reproducibly, usable_device
 from unbubble.gnn.embeddings import GraphEmbeddings
 from unbubble.gnn.hops import Numbering
 from unbubble.gnn.model import Description, Model, Network
 from unbubble.gnn.objective import Objective
+from unbubble.gnn.schedule import eased, pace, planned_steps
 from unbubble.gnn.settings import TrainSettings
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.snapshot import Snapshot
 from unbubble.progress import log, track
-
-WARM_UP = 0.1
 
 
 class Trainer:
@@ -48,10 +46,10 @@ def _run(
     saved: State,
     checkpoint: Checkpoint | None = None,
 ) -> Model:
-    source, device = Snapshot(graph), team.own_device(device)
+    source, device, own = Snapshot(graph), team.own_device(device), eased(graph, settings)
     with reproducibly(settings.seed, device), keeping_memory():
-        objective = Objective(source, Numbering(walked_relations(graph), source.catalogue), settings, device).to(device)
-        batches, optimisers, half = Batches(graph, settings, device), _optimisers(objective), fast_bfloat16(device)
+        objective = Objective(source, Numbering(walked_relations(graph), source.catalogue), own, device).to(device)
+        batches, optimisers, half = Batches(graph, own, device), _optimisers(objective), fast_bfloat16(device)
         if done := restore(saved, objective, optimisers):
             log.info("Resuming from the checkpoint at step %s", f"{done:,}")
         shared = DistributedDataParallel(objective, find_unused_parameters=True) if team.size() > 1 else objective
@@ -60,7 +58,7 @@ def _run(
             shared(batch, step + 1 > settings.walk_from * batches.steps, half).backward()
             for optimiser in optimisers:
                 for group in optimiser.param_groups:
-                    group["lr"] = group.setdefault("peak", group["lr"]) * _pace(step / batches.steps)
+                    group["lr"] = group.setdefault("peak", group["lr"]) * pace(step / batches.steps)
                 optimiser.step()
             if checkpoint:
                 checkpoint.save_when_due(step + 1, objective, optimisers)
@@ -113,10 +111,3 @@ def _optimisers(objective: Objective) -> list[torch.optim.Optimizer]:
         torch.optim.AdamW(groups, lr=rate, betas=(0.9, 0.98), weight_decay=0.2, fused=True),
         torch.optim.Muon(matrices, lr=2 * rate, weight_decay=0.3, adjust_lr_fn="match_rms_adamw"),
     ]
-
-
-def _pace(done: float) -> float:
-    """A linear warm-up, then a cosine decay."""
-    if done < WARM_UP:
-        return 0.04 + 0.96 * done / WARM_UP
-    return 0.5 + 0.5 * math.cos(math.pi * (done - WARM_UP) / (1 - WARM_UP))

@@ -5,9 +5,9 @@ from dataclasses import replace
 import torch
 
 from unbubble.errors import InputError
-from unbubble.gnn.batches import planned_steps
 from unbubble.gnn.linear import NO_DECAY, Spectrum
 from unbubble.gnn.model import Model
+from unbubble.gnn.schedule import planned_steps
 from unbubble.gnn.settings import TrainSettings
 from unbubble.gnn.train import Trainer
 from unbubble.graph.knowledge import KnowledgeGraph
