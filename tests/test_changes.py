@@ -204,8 +204,9 @@ def test_zeros_are_never_cited_or_listed(database):
         assert "popular" in app.recommend("bored").note
 
 
-def test_what_version_0_1_stored_opens_whole(database, home):
-    released = ROOT / "tests/released/0.1.0"
+@pytest.mark.parametrize(("version", "name"), [("0.1.0", "released"), ("0.2.0", "released-2")])
+def test_what_an_earlier_version_stored_opens_whole(database, home, version, name):
+    released = ROOT / "tests/released" / version
     dump = json.loads((released / "neo4j.json").read_text())
     nodes = [
         database.write(f"CREATE (n:{label}) SET n = $all RETURN elementId(n)", all=own)[0][0]
@@ -214,9 +215,9 @@ def test_what_version_0_1_stored_opens_whole(database, home):
     for head, kind, tail, own in dump["edges"]:
         query = f"MATCH (a), (b) WHERE elementId(a) = $a AND elementId(b) = $b CREATE (a)-[e:{kind}]->(b) SET e = $all"
         database.write(query, a=nodes[head], b=nodes[tail], all=own)
-    database.write("MATCH (d:UnbubbleDataset {name: 'released'}) SET d.loaded = datetime('2000-01-01')")
-    shutil.copytree(released / "model", folders.model_folder(home, "released"))
-    with Unbubble("released") as app:
+    database.write("MATCH (d:UnbubbleDataset {name: $name}) SET d.loaded = datetime('2000-01-01')", name=name)
+    shutil.copytree(released / "model", folders.model_folder(home, name))
+    with Unbubble(name) as app:
         assert_same_graph(app.export(), load_graph(released / "export"))
         then, now = json.loads((released / "list.json").read_text())["items"], app.recommend("u1", 5).to_dict()["items"]
         assert [{key: entry[key] for key in then[0]} for entry in now] == [

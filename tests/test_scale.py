@@ -1,5 +1,7 @@
 """What makes large data and GPUs affordable must not change the answers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -132,6 +134,24 @@ def test_no_training_step_waits_for_the_device(sample, monkeypatch):
     assert counts[0] > 0
     assert len(counts) == 8
     assert counts[2] == counts[-1]  # the optimisers make their state in the first two
+
+
+def test_a_step_and_a_reading_make_every_tensor_on_their_own_device(model, sample, monkeypatch):
+    """One made on the default device, which here holds no values, could not meet the others."""
+
+    def elsewhere(steps, *_):
+        with torch.device("meta"):
+            yield from steps
+
+    monkeypatch.setattr("unbubble.gnn.train.track", elsewhere)
+    for large in (10**6, 0):
+        monkeypatch.setattr("unbubble.gnn.devices.LARGE_ON_A_CPU", large)
+        assert train(sample, TrainSettings(steps=3, batch=16, walk_from=0.1)).item_vectors.isfinite().all()
+    source = Snapshot(sample)
+    recommender = Recommender(replace(model, factors=model.item_vectors / 99), source, ListSettings(linear_weight=1))
+    with torch.device("meta"):
+        (reading,) = recommender.read([Past.of("1", source)])
+    assert np.isfinite(reading.logits + reading.linear).all()
 
 
 def test_a_block_of_users_gets_the_scores_that_each_gets_alone(model, sample):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from unbubble.gnn.histories import Anchors
@@ -24,7 +23,7 @@ class Taste(NamedTuple):
     @classmethod
     def of_each(cls, pasts: Sequence[Past], states: Tensor, anchors: Anchors, model: PlacedModel) -> list[Self]:
         """`states` has each user's vector."""
-        users = model.hops.user(states, torch.tensor([past.entropy for past in pasts]))
+        users = model.hops.user(states, states.new_tensor([past.entropy for past in pasts]))
         profile = model.hops.profile(users).softmax(1).numpy()
         first_hop = model.hops.first_hop(users, anchors, model.nodes, model.relations).numpy()
         item, usable = anchors.item[:, 0].numpy(), anchors.level[:, 0].numpy() > 0
