@@ -7,6 +7,7 @@ All see the same split: each user's last 20% held out. A peer's environment in D
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import time
@@ -25,9 +26,11 @@ from unbubble.ingest.sources import read_source
 from unbubble.recommender.engine import Recommender
 
 PEERS = {"cafe": ["hopwise==0.9.1.post1", "pandas<3"], "sasrec": ["rectools[torch]==0.19.0"]}
-STEPS = (60, 100, 130, 170, 220, 300, 400)
+KEEPING_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**31), "MALLOC_MMAP_THRESHOLD_": str(2**30)}
+"""Spares the peers the page faults that our own training avoids."""
+STEPS = (60, 80, 100, 120, 140, 170, 220, 300, 400)
 SASREC_REPORTED = 0.271
-"""The least that we must pass, where SASRec was not run here to its end."""
+"""The least that we must pass: its best in an earlier measurement."""
 
 
 def write_split(split: Split, folder: Path) -> None:
@@ -47,6 +50,7 @@ def run_peer(name: str, folder: Path) -> None:
         [python, Path(__file__).resolve().parent / "peers" / f"{name}.py", folder],
         check=True,
         cwd=folder,
+        env=os.environ | KEEPING_MEMORY,
         stdout=sys.stderr,
     )
 

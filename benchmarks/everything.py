@@ -3,8 +3,8 @@
     python benchmarks/everything.py DATA --out DIR [--set NAME]... [--skip WORD]...
 
 DATA holds ml-1m.zip, ml-1m-kg.zip and online-retail.csv.gz. Each set gets a fresh home, and its figures go to
-DIR/SET.json. --skip leaves out the lines that begin with a word, such as `simulate`; `--skip default` leaves out
-training at its default length. With no --skip, it takes over two hours on two cores.
+DIR/SET.json. --skip leaves out the lines that begin with a word, such as `simulate`; `--skip "tenfold default"`
+leaves out one set's training at its default length, and the rest takes about an hour on two cores.
 """
 
 import argparse
@@ -42,6 +42,7 @@ def commands(app: Unbubble, user: str, item: str, work: Path) -> Lines:
     )
     for name, arguments in {
         "--help": ["--help"],
+        "db status": ["db", "status"],
         "doctor": ["doctor"],
         "export": ["export", "--out", work / "export"],
         "train --epochs 1": ["train", "--epochs", 1],
@@ -52,6 +53,7 @@ def commands(app: Unbubble, user: str, item: str, work: Path) -> Lines:
         "explain": ["explain", user, item],
         "browse": ["browse", user, "--no-open"],
         "feedback": ["feedback", user, item, "--hide"],
+        "feedback --export": ["feedback", "--export", work / "feedback.csv"],
         "load-kg --append": ["load-kg", work / "new.csv", "--append"],
         "erase": ["erase", "newcomer"],
         "explore, first use": ["explore", item],
@@ -67,7 +69,7 @@ def commands(app: Unbubble, user: str, item: str, work: Path) -> Lines:
 
 
 def python_calls(app: Unbubble, users: list[str], items: list[str], busiest: str) -> Lines:
-    genre = app.overview().genres[0]
+    genre, distinct = app.overview().genres[0], list(dict.fromkeys(items))
 
     def afresh(n: int) -> None:
         app.with_warm(lambda warm: warm.source.forget())
@@ -82,7 +84,14 @@ def python_calls(app: Unbubble, users: list[str], items: list[str], busiest: str
         "recommend, liked": (lambda n: app.recommend(liked=items[n : n + 3]), 60),
         "explain": (lambda n: app.explain(users[n], items[n]), 12),
         "search": (lambda n: app.search("the star"[: 1 + n % 8]), 40),
-        "feedback": (lambda n: app.feedback("tester", items[n], "like"), 60),
+        "feedback": (lambda n: app.feedback("tester", distinct[n], "like"), 60),
+        "undo_feedback": (lambda n: app.undo_feedback("tester", distinct[n]), 60),
+        "export_feedback": (lambda _: app.export_feedback(), 12),
+        "profile": (lambda n: app.profile(users[n]), 40),
+        "overview": (lambda _: app.overview(), 20),
+        "browse": (lambda n: app.browse(users[n]), 20),
+        "answer_survey": (lambda n: app.answer_survey(favourite=items[n], diverse=3), 20),
+        "survey": (lambda _: app.survey(), 12),
         "explore": (lambda n: app.explore(items[n]), 200),
         "bubble": (lambda n: app.bubble(users[n]), 20),
     }.items():
@@ -90,27 +99,33 @@ def python_calls(app: Unbubble, users: list[str], items: list[str], busiest: str
 
 
 def routes(port: int, users: list[str], items: list[str]) -> Lines:
+    items = list(dict.fromkeys(items))
+
     def fetch(path: str, body: Callable[[int], object] | None, count: int) -> Figures:
         def once(n: int) -> None:
-            status, answer = ask(
-                connection, path.format(user=users[n], item=items[n].replace(" ", "%20")), body and body(n)
+            method, _, route = path.format(user=users[n], item=items[n % len(items)].replace(" ", "%20")).rpartition(
+                " "
             )
+            status, answer = ask(connection, route, body and body(n), method)
             assert status < 300, answer
 
         connection = HTTPConnection("127.0.0.1", port)
         return calls(once, range(count))
 
     for name, (path, body, count) in {
-        "recommend": ("users/{user}/recommendations", None, 200),
+        "recommend": ("users/{user}/recommendations", None, 1600),
         "recommend, liked": ("recommendations", lambda n: {"liked": items[n : n + 3]}, 60),
         "explain": ("users/{user}/explain?item={item}", None, 12),
         "browse": ("browse", lambda n: {"user": users[n]}, 12),
         "profile": ("users/{user}/profile", None, 40),
         "feedback": ("users/caller/feedback", lambda n: {"item": items[n], "kind": "like"}, 60),
+        "undo feedback": ("DELETE users/caller/feedback?item={item}", None, 60),
         "search": ("items?q=star", None, 40),
         "explore": ("explore?item={item}", None, 60),
         "survey": ("surveys", lambda n: {"favourite": items[n], "diverse": 3}, 20),
         "bubble": ("users/{user}/bubble", None, 20),
+        "bubble, liked": ("bubble", lambda n: {"liked": items[n : n + 3]}, 20),
+        "health": ("health", None, 20),
         "dataset": ("dataset", None, 20),
         "ready": ("ready", None, 20),
     }.items():
@@ -154,7 +169,7 @@ def main() -> None:
         os.environ["UNBUBBLE_HOME"], figures = str(work / "home"), {}
         try:
             for line, time_it in lines(source_of(name, options.data, options.out), work):
-                if not line.startswith(tuple(options.skip)):
+                if not any(text.startswith(tuple(options.skip)) for text in (line, f"{name} {line}")):
                     figures[line] = report(line, time_it())
                     (options.out / f"{name}.json").write_text(json.dumps(figures, indent=1))
         finally:
