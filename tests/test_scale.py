@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from builders import planted_graph, train
+from builders import graph_of, planted_graph, train
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.overrides import TorchFunctionMode
@@ -43,6 +43,12 @@ def test_a_sampled_softmax_on_sampled_subgraphs_finds_the_planted_answer(sampled
     recommender = Recommender(sampled, Snapshot(planted_graph()), settings)
     for user in range(24):
         assert {entry.item[0] for entry in recommender.recommend(f"u{user}", 3, 0).items} == {str(user % 8)}
+
+
+@pytest.mark.parametrize("events", [[("1", "a", 5)], [(user, item, 5) for user in "12345" for item in "ab"]])
+def test_sampling_copes_with_no_facts_and_with_no_paths(events, monkeypatch):
+    monkeypatch.setattr("unbubble.gnn.devices.LARGE_ON_A_CPU", 0)
+    assert train(graph_of("x", "abc", events), TrainSettings(steps=5)).item_vectors.isfinite().all()
 
 
 @torch.no_grad()

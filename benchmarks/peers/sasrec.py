@@ -16,7 +16,7 @@ from rectools.dataset import Dataset
 from rectools.metrics import NDCG
 from rectools.models import SASRecModel
 
-EPOCHS_A_CHECK, MOST_EPOCHS, WORTH_GOING_ON = 5, 50, 0.002
+EPOCHS_A_CHECK, MOST_EPOCHS, WORTH_GOING_ON = 5, 40, 0.002
 
 
 def trainer() -> Trainer:
