@@ -86,9 +86,12 @@ def export(out: Path, relations: tuple[str, ...], before: str | None, dataset: s
 @options.seed
 @options.epochs
 @options.device
+@click.option("--vectors", is_flag=True, help="Also learn the vectors for `explore` now, not on its first use.")
 @options.saved
 @options.dataset
-def train(seed: int, epochs: int | None, device: str | None, saved: Path | None, dataset: str | None) -> None:
+def train(
+    seed: int, epochs: int | None, device: str | None, vectors: bool, saved: Path | None, dataset: str | None
+) -> None:
     """Train the dataset's model.
 
     A run that was killed resumes from its checkpoint. torchrun can share one among processes.
@@ -99,5 +102,11 @@ def train(seed: int, epochs: int | None, device: str | None, saved: Path | None,
         from unbubble.offline import train_and_save
 
         train_and_save(graph, folders.home(), seed, epochs, device)
+        if vectors:
+            from unbubble.vectors.sequences import default_factors, learn_and_save
+
+            learn_and_save(
+                graph, folders.model_folder(folders.home(), graph.name), default_factors(graph), seed, device
+            )
 
     options.in_team(work)

@@ -1,7 +1,6 @@
 """The nearest item in each group, with what it shares with the favourite."""
 
 import threading
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,9 +13,8 @@ from unbubble.explore.spaces import Space
 from unbubble.graph.attributes import label, relation_named
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.source import Floats, GraphSource, History, Ints
-from unbubble.progress import log
 from unbubble.recommender.results import Relative, Result
-from unbubble.vectors.sequences import SequenceVectors, default_factors
+from unbubble.vectors.sequences import SequenceVectors, default_factors, file_of, learn_and_save
 from unbubble.vectors.text import Documents
 
 
@@ -111,17 +109,9 @@ class Explorer:
 
     def _sequences(self, with_factors: bool) -> Floats:
         factors, catalogue = self.factors * with_factors, self.catalogue
-        names = [catalogue.schema.relations[code].name for code in factors]
-        path = self.folder / f"vectors-{zlib.crc32(' '.join(names).encode()):08x}.safetensors"
-        vectors = SequenceVectors.load(path)
+        vectors = SequenceVectors.load(file_of(self.folder, catalogue.schema, factors))
         if vectors is None or vectors.stale(catalogue.ids[: catalogue.items], catalogue.views):
-            log.info(
-                "Learning item vectors for %s, with %s as factors",
-                catalogue.dataset,
-                " and ".join(map(label, names)) or "nothing",
-            )
-            vectors = SequenceVectors.train(self._export(True), factors)
-            vectors.save(path)
+            vectors = learn_and_save(self._export(True), self.folder, factors)
         return vectors.placed(self.graph, factors)
 
 

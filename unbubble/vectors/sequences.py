@@ -2,6 +2,7 @@
 
 import json
 import math
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -10,9 +11,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from unbubble.graph.attributes import spread
+from unbubble.graph.attributes import label, spread
 from unbubble.graph.knowledge import KnowledgeGraph
+from unbubble.graph.schema import Schema
 from unbubble.graph.source import Floats, Ints
+from unbubble.progress import log
 from unbubble.vectors.files import load_arrays, save_arrays
 from unbubble.vectors.text import unit
 
@@ -95,6 +98,21 @@ class SequenceVectors:
             return None
         items, entities = json.loads(about["ids"])
         return cls(items, entities, **tables)
+
+
+def file_of(folder: Path, schema: Schema, factors: list[int]) -> Path:
+    names = " ".join(schema.relations[code].name for code in factors)
+    return folder / f"vectors-{zlib.crc32(names.encode()):08x}.safetensors"
+
+
+def learn_and_save(
+    graph: KnowledgeGraph, folder: Path, factors: list[int], seed: int = 0, device: str | None = None
+) -> SequenceVectors:
+    named = " and ".join(label(graph.schema.relations[code].name) for code in factors)
+    log.info("Learning item vectors for %s, with %s as factors", graph.name, named or "nothing")
+    vectors = SequenceVectors.train(graph, factors, seed, device)
+    vectors.save(file_of(folder, graph.schema, factors))
+    return vectors
 
 
 def _by_id(table: np.ndarray, known: list[str], wanted: "pd.Series[str]") -> np.ndarray:
