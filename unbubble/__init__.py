@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from unbubble.cpus import let_idle_threads_sleep
+
 if TYPE_CHECKING:
     from unbubble.api import Unbubble
     from unbubble.cypher.database import Address
@@ -11,6 +13,8 @@ if TYPE_CHECKING:
     from unbubble.tables import to_frame
 
 __all__ = ["Address", "ExplainedList", "Recommendation", "Unbubble", "UnbubbleError", "to_frame"]
+
+let_idle_threads_sleep()
 
 _MODULES = {
     "Address": "cypher.database",

@@ -8,10 +8,12 @@ import torch
 
 from unbubble import folders
 from unbubble.api import Unbubble
+from unbubble.cpus import fit_thread_pools
 from unbubble.cypher import jars
 from unbubble.cypher.datasets import dataset_names, find_dataset
 from unbubble.cypher.source import CypherSource
 from unbubble.errors import UnbubbleError
+from unbubble.gnn.devices import card_fault, fast_bfloat16, usable_cards, usable_device
 from unbubble.gnn.storage import load_model
 from unbubble.recommender.placement import PlacedModel
 
@@ -27,10 +29,18 @@ def home(app: Unbubble) -> str:
 
 
 def torch_(_: Unbubble) -> str:
-    device = (
-        torch.cuda.get_device_name() if torch.cuda.is_available() else f"the CPU, {torch.get_num_threads()} threads"
-    )
-    return f"{torch.__version__} on Python {sys.version.split()[0]}; training runs on {device}"
+    fit_thread_pools()
+    device = usable_device(None if usable_cards() else "cpu")
+    where = f"the CPU, {torch.get_num_threads()} threads" if device == "cpu" else torch.cuda.get_device_name(device)
+    precision = "bfloat16" if fast_bfloat16(device) else "float32"
+    return f"{torch.__version__} on Python {sys.version.split()[0]}; training runs on {where}, in {precision}"
+
+
+def gpu(_: Unbubble) -> str:
+    cards = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if cards and not usable_cards():
+        raise UnbubbleError(card_fault(0))
+    return f"{len(usable_cards())} of {cards} can be used" if cards else "none"
 
 
 def server(app: Unbubble) -> str:

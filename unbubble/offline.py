@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from unbubble import folders
+from unbubble.cpus import fit_thread_pools
 from unbubble.gnn import team
 from unbubble.gnn.checkpoints import discard_checkpoints
 from unbubble.gnn.model import Model
@@ -62,6 +63,7 @@ def every_list(
     graph: KnowledgeGraph, home: Path, request: Request, device: str | None = None
 ) -> Iterator[ExplainedList]:
     """In the order of the users. Under torchrun, the other processes are called in, and each makes a share."""
+    fit_thread_pools()
     source, own = Snapshot(graph), team.own_device(device)
     steering, model = Steering(request.wishes, source.catalogue), serving_model(source, home, lambda: graph, device)
     request = request._replace(now=source.catalogue.clock() if request.now is None else request.now)

@@ -84,7 +84,7 @@ def doctor(dataset: str | None) -> None:
     checks: dict[str, Callable[[Unbubble], str]] = {"home": health.home, "torch": health.torch_, "neo4j": health.server}
     if not app.database.local or app.database.local.status():
         checks |= {"datasets": health.datasets, "model": lambda app: health.model(app, dataset)}
-    for name, check in checks.items():
+    for name, check in (checks | {"gpu": health.gpu}).items():
         try:
             click.echo(f"ok    {name:<9} {check(app)}")
         except UnbubbleError as error:

@@ -3,23 +3,66 @@
 import ctypes
 import os
 import platform
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import torch
 
 from unbubble.errors import InputError
+from unbubble.progress import log
 
 LARGE_ON_A_CPU, LARGE_ON_A_GPU = 12_000, 200_000  # items
+ISA_WITH_BFLOAT16 = r"DEFAULT|ALL|BF16|FP16|AMX|AVX10"
+"""Among the ceilings that oneDNN can be given. It would run AVX512_CORE by emulation."""
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, USUAL_MMAP_THRESHOLD = -1, -3, 2**25  # glibc's
 
 
 def usable_device(device: str | None) -> str:
-    cards = [f"cuda:{n}" for n in range(torch.cuda.device_count())]
-    choices = ["cuda", *cards, "cpu"] if torch.cuda.is_available() else ["cpu"]
+    """By default a card that this torch can run on, and otherwise the CPU."""
+    cards = [f"cuda:{card}" for card in range(torch.cuda.device_count())] if torch.cuda.is_available() else []
+    choices = ["cuda", *cards, "cpu"] if cards else ["cpu"]
     if device is not None and device not in choices:
         raise InputError(f"There is no device {device!r} here. Choose from: {', '.join(choices)}.")
-    return device or choices[0]
+    if device == "cpu" or not cards:
+        return "cpu"
+    if device and device != "cuda":
+        if fault := card_fault(cards.index(device)):
+            raise InputError(fault)
+        return device
+    if usable := usable_cards():
+        return "cuda" if len(usable) == len(cards) else f"cuda:{usable[0]}"
+    if device:
+        raise InputError(card_fault(0))
+    _warn_once(f"{card_fault(0)} Until then, the CPU is used.")
+    return "cpu"
+
+
+def usable_cards() -> list[int]:
+    cards = range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
+    return [card for card in cards if not card_fault(card)]
+
+
+def card_fault(card: int) -> str | None:
+    """Why the installed torch has no kernels for a card, if it has none."""
+    major, minor = torch.cuda.get_device_capability(card)
+    builds = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    # A binary runs within its own generation, and PTX on every later one. ROCm lists neither.
+    if not builds or any(
+        (int(generation), int(revision)) <= (major, minor) and (kind == "compute" or int(generation) == major)
+        for kind, generation, revision in builds
+    ):
+        return None
+    return (
+        f"torch {torch.__version__} has no kernels for the {torch.cuda.get_device_name(card)}, of compute capability "
+        f"{major}.{minor}. Install a build of torch for that card, as pytorch.org describes."
+    )
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)
 
 
 def is_large(items: int, device: str) -> bool:
@@ -28,9 +71,17 @@ def is_large(items: int, device: str) -> bool:
 
 
 def fast_bfloat16(device: str) -> bool:
-    if device == "cpu":
-        return torch.cpu._is_avx512_bf16_supported()
-    return torch.cuda.is_bf16_supported(including_emulation=False)
+    """Whether torch will use instructions made for it. Emulated, it is many times slower than float32."""
+    if device != "cpu":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    ceiling = (os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA") or "DEFAULT").upper()
+    return bool(
+        torch.cpu._is_avx512_bf16_supported()
+        and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        and torch.backends.mkldnn.is_available()
+        and torch.backends.mkldnn.enabled
+        and re.search(ISA_WITH_BFLOAT16, ceiling)
+    )
 
 
 @contextmanager

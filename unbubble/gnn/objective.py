@@ -79,7 +79,9 @@ class Objective(nn.Module):
 def _encoder_loss(scope: Scope, state: Tensor, weight: Tensor, half: bool) -> Tensor:
     with torch.autocast(state.device.type, torch.bfloat16, enabled=half):
         logits = functional.linear(state, scope.scored, scope.bias)
-    log_probability = logits.masked_fill(scope.seen, NEVER).log_softmax(2, dtype=torch.float32).gather(2, scope.future)
+    with torch.no_grad():  # a seen item has no probability and no weight, so its gradient is 0 with no masking
+        logits.masked_fill_(scope.seen, NEVER)
+    log_probability = logits.log_softmax(2, dtype=torch.float32).gather(2, scope.future)
     return _surprise(log_probability, weight * scope.share * ~scope.seen.gather(2, scope.future))
 
 

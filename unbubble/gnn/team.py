@@ -12,7 +12,7 @@ from typing import Any, ParamSpec, TypeVar
 import torch
 from torch import distributed
 
-from unbubble.gnn.devices import usable_device
+from unbubble.gnn.devices import usable_cards, usable_device
 from unbubble.progress import log
 
 P = ParamSpec("P")
@@ -32,7 +32,7 @@ def rank() -> int:
 
 def lead_or_follow(work: Callable[[], None]) -> None:
     """If any process fails, torchrun ends the rest."""
-    distributed.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo", timeout=PATIENCE)
+    distributed.init_process_group(backend(), timeout=PATIENCE)
     _size.set(distributed.get_world_size())
     if rank() == 0:
         work()
@@ -43,6 +43,11 @@ def lead_or_follow(work: Callable[[], None]) -> None:
             job[0](*job[1], **job[2])
     distributed.barrier()
     distributed.destroy_process_group()
+
+
+def backend() -> str:
+    """NCCL refuses two processes on one card. Gloo passes their gradients through the host."""
+    return "cpu:gloo,cuda:nccl" if len(usable_cards()) >= int(os.environ.get("LOCAL_WORLD_SIZE", 1)) else "gloo"
 
 
 def call_in(job: Callable[P, object], *arguments: P.args, **keywords: P.kwargs) -> None:
@@ -61,11 +66,13 @@ def gathered(own: T) -> list[T]:
 
 
 def own_device(asked: str | None) -> str:
-    """Each process on a machine takes its own card."""
+    """Each process on a machine takes its own card, or a share of one where there are too few."""
     device = usable_device(asked)
-    if device != "cuda" or size() == 1:
+    if device == "cpu" or asked not in (None, "cuda") or size() == 1:
         return device
-    torch.cuda.set_device(card := int(os.environ["LOCAL_RANK"]))
+    cards = usable_cards()
+    card = cards[int(os.environ["LOCAL_RANK"]) % len(cards)]
+    torch.cuda.set_device(card)
     return f"cuda:{card}"
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch.nn.parallel import DistributedDataParallel
 
+from unbubble.cpus import fit_thread_pools
 from unbubble.gnn import team
 from unbubble.gnn.batches import Batches
 from unbubble.gnn.checkpoints import Checkpoint, State, restore
@@ -13,12 +14,16 @@ from unbubble.gnn.devices import fast_bfloat16, keeping_memory, reproducibly, us
 from unbubble.gnn.embeddings import GraphEmbeddings
 from unbubble.gnn.hops import Numbering
 from unbubble.gnn.model import Description, Model, Network
+from unbubble.gnn.muon import Muon
 from unbubble.gnn.objective import Objective
 from unbubble.gnn.schedule import eased, pace, planned_steps
 from unbubble.gnn.settings import TrainSettings
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.snapshot import Snapshot
 from unbubble.progress import log, track
+
+WALKING_COST = 2
+"""About how much longer a step takes once the walk has joined. It only serves to tell the time left."""
 
 
 class Trainer:
@@ -46,16 +51,21 @@ def _run(
     saved: State,
     checkpoint: Checkpoint | None = None,
 ) -> Model:
+    fit_thread_pools()
     source, device, own = Snapshot(graph), team.own_device(device), eased(graph, settings)
     with reproducibly(settings.seed, device), keeping_memory():
         objective = Objective(source, Numbering(walked_relations(graph), source.catalogue), own, device).to(device)
-        batches, optimisers, half = Batches(graph, own, device), _optimisers(objective), fast_bfloat16(device)
+        batches = Batches(graph, own, device)
+        half = fast_bfloat16(device)
+        optimisers = _optimisers(objective, half)
         if done := restore(saved, objective, optimisers):
             log.info("Resuming from the checkpoint at step %s", f"{done:,}")
         shared = DistributedDataParallel(objective, find_unused_parameters=True) if team.size() > 1 else objective
-        for step, batch in track(batches.after(done, team.rank(), team.size()), batches.steps - done, "Training"):
+        costs = [WALKING_COST if _walks(step, batches) else 1 for step in range(batches.steps)]
+        steps = batches.after(done, team.rank(), team.size())
+        for step, batch in track(steps, sum(costs[done:]), "Training", lambda numbered: costs[numbered[0]]):
             objective.zero_grad(set_to_none=not objective.embeddings.sparse)
-            shared(batch, step + 1 > settings.walk_from * batches.steps, half).backward()
+            shared(batch, _walks(step, batches), half).backward()
             for optimiser in optimisers:
                 for group in optimiser.param_groups:
                     group["lr"] = group.setdefault("peak", group["lr"]) * pace(step / batches.steps)
@@ -63,6 +73,10 @@ def _run(
             if checkpoint:
                 checkpoint.save_when_due(step + 1, objective, optimisers)
     return finished_model(graph, objective.embeddings, objective.network, settings, batches.steps, batches.has_breaks)
+
+
+def _walks(step: int, batches: Batches) -> bool:
+    return step + 1 > batches.settings.walk_from * batches.steps
 
 
 def walked_relations(graph: KnowledgeGraph) -> list[str]:
@@ -97,7 +111,7 @@ def finished_model(
     return Model(description, network, items, bias, entities, relation_vectors, views, 0 * bias, items[:, :0])
 
 
-def _optimisers(objective: Objective) -> list[torch.optim.Optimizer]:
+def _optimisers(objective: Objective, half: bool) -> list[torch.optim.Optimizer]:
     rate = objective.settings.learning_rate
     encoder = dict(objective.network.encoder.named_parameters())
     matrices = [
@@ -109,5 +123,5 @@ def _optimisers(objective: Objective) -> list[torch.optim.Optimizer]:
     ]
     return [
         torch.optim.AdamW(groups, lr=rate, betas=(0.9, 0.98), weight_decay=0.2, fused=True),
-        torch.optim.Muon(matrices, lr=2 * rate, weight_decay=0.3, adjust_lr_fn="match_rms_adamw"),
+        Muon(matrices, lr=2 * rate, weight_decay=0.3, precision=torch.bfloat16 if half else torch.float32),
     ]

@@ -1,10 +1,11 @@
 """Derives "also watched" edges from events."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+
+from unbubble.cpus import usable_cpus
 
 NEIGHBOURS = 30
 MIN_SHARED_VIEWERS = 5  # also keeps any one person's history from showing through an edge
@@ -40,7 +41,7 @@ def also_watched(events: pd.DataFrame, items: int, timed: bool = True) -> pd.Dat
         return pd.DataFrame({name: values[best] for name, values in edges.items()})
 
     size = max(1, BLOCK_CELLS // items)
-    with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1)) as threads:
+    with ThreadPoolExecutor(min(MOST_THREADS, usable_cpus())) as threads:
         blocks = threads.map(edges_of, (slice(first, min(items, first + size)) for first in range(0, items, size)))
         edges = pd.concat(blocks).sort_values(["item", "neighbour"], ignore_index=True)
     return edges.sort_values("strength", ascending=False, kind="stable").groupby("item").head(NEIGHBOURS).sort_index()

@@ -1,0 +1,38 @@
+"""Shares a laptop or a container with other work: no more threads than the process has CPUs, and none that spin."""
+
+import os
+import sys
+from functools import cache
+
+
+@cache
+def usable_cpus() -> int:
+    """The fewer of the CPUs that the process may run on and of those that its container's quota pays for."""
+    from joblib import cpu_count  # slow to import, and a single list never asks
+
+    return cpu_count()
+
+
+def let_idle_threads_sleep() -> None:
+    """OpenMP's threads otherwise spin while they wait for one that was descheduled, and take the CPU that it needs.
+
+    OpenMP reads this once, when torch is imported.
+    """
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
+@cache
+def fit_thread_pools() -> None:
+    """Before heavy work. The libraries count the machine's CPUs, and overlook a container's quota."""
+    cpus = usable_cpus()
+    if cpus >= (os.cpu_count() or 1):
+        return
+    import pyarrow
+    from threadpoolctl import ThreadpoolController
+
+    os.environ.setdefault("OMP_NUM_THREADS", str(cpus))  # for the libraries that are still to be imported
+    pyarrow.set_cpu_count(min(cpus, pyarrow.cpu_count()))
+    for pool in ThreadpoolController().lib_controllers:
+        pool.set_num_threads(min(cpus, pool.num_threads))
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(min(cpus, torch.get_num_threads()))
