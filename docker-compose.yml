@@ -27,9 +27,15 @@ services:
       NEO4J_BROWSER_URL: "http://127.0.0.1:7474/browser/"
       NEO4J_BROWSER_URI: "bolt://127.0.0.1:7687"
       UNBUBBLE_TOKEN: "${UNBUBBLE_TOKEN:-}" # with none, the service refuses to start
+      UNBUBBLE_ERASURE_KEY: "${UNBUBBLE_ERASURE_KEY:-}" # needed only if another home uses this server too
 
   neo4j:
     image: neo4j:5.26.30-community
+    # NEO4J_AUTH can't carry a password with a slash in it.
+    command:
+      - "bash"
+      - "-ec"
+      - 'neo4j-admin dbms set-initial-password -- "$$INITIAL_PASSWORD"; exec neo4j console'
     ports:
       - "127.0.0.1:7474:7474"
       - "127.0.0.1:7687:7687"
@@ -40,7 +46,7 @@ services:
       interval: 2s
       retries: 60
     environment:
-      NEO4J_AUTH: "neo4j/${NEO4J_PASSWORD:?Set NEO4J_PASSWORD to the password that the server should have}"
+      INITIAL_PASSWORD: "${NEO4J_PASSWORD:?Set NEO4J_PASSWORD to the password that the server should have}"
       NEO4J_server_memory_heap_max__size: "2g"
       NEO4J_server_bolt_advertised__address: "127.0.0.1:7687"
       NEO4J_server_http_advertised__address: "127.0.0.1:7474"

@@ -1,14 +1,19 @@
 """The page, in a real Chromium against the real service."""
 
 import json
+import mimetypes
 import shutil
+from urllib.parse import urlsplit
 
 import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 from playwright.sync_api import expect
+from proxy import proxied
 from serving import served
 
 from unbubble import Unbubble, folders
+from unbubble.web.app import application
 
 MARKUP = '<img src=x onerror="document.title=1"> Jaws'
 expect.set_options(timeout=60_000)
@@ -151,3 +156,29 @@ def test_the_page_asks_for_the_token(chromium, twin):
             page.keyboard.press("Enter")
             expect(page.locator("h1")).to_contain_text(heading)
         page.close()
+
+
+def test_the_apis_manual_works_behind_a_path_prefix(chromium, address):
+    with proxied(urlsplit(address).port) as proxy:
+        outside = []
+
+        def strip_prefix(data):
+            if data.startswith(b"GET ") and not data.startswith(b"GET /films/"):
+                outside.append(data.split()[1])
+            return data.replace(b"GET /films/", b"GET /", 1), False
+
+        proxy.on_request = strip_prefix
+        page = chromium.new_page()
+        page.goto(f"http://127.0.0.1:{proxy.port}/films/docs")
+        page.get_by_text("/api/health").click()
+        page.get_by_role("button", name="Try it out").click()
+        page.get_by_role("button", name="Execute").click()
+        expect(page.locator(".live-responses-table")).to_contain_text('"status": "ok"')
+        page.close()
+    assert not outside
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_calls_them(twin):
+    mimetypes.add_type("text/plain", ".js")  # as Windows' registry often has it
+    client = TestClient(application(twin), base_url="http://localhost")
+    assert client.get("/main.js").headers["content-type"].startswith("text/javascript")

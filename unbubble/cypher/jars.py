@@ -2,14 +2,18 @@
 
 import json
 import os
+import shutil
 from importlib import resources
 from pathlib import Path
+
+from filelock import FileLock
 
 from unbubble import folders
 from unbubble.progress import log
 
 _MANIFEST = json.loads((resources.files(__package__) / "jars.json").read_bytes())
 VERSION: str = _MANIFEST["version"]
+BROWSER = "neo4j-browser"
 REMEDY = "Check the network, set UNBUBBLE_MAVEN_MIRROR to a Maven mirror, or set NEO4J_URI to use a server of your own."
 
 
@@ -30,4 +34,15 @@ def classpath() -> str:
     if not downloaded():
         log.info("Downloading Neo4j %s into %s", VERSION, folder())
     jars = fetch(os.environ.get("UNBUBBLE_MAVEN_MIRROR", MAVEN_CENTRAL_URL), _MANIFEST["jars"], folder(), REMEDY)
-    return os.pathsep.join(map(str, jars))
+    return os.pathsep.join(str(_unpacked(jar) if jar.name.startswith(BROWSER) else jar) for jar in jars)
+
+
+def _unpacked(jar: Path) -> Path:
+    """Neo4j's web server can't serve from inside a jar whose path has a letter such as é, but can from a folder."""
+    unpacked = jar.with_suffix("")
+    with FileLock(jar.with_suffix(".lock")):
+        if not unpacked.exists():
+            draft = jar.with_suffix(".part")
+            shutil.unpack_archive(jar, draft, "zip")
+            draft.rename(unpacked)
+    return unpacked

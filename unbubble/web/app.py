@@ -1,12 +1,14 @@
 """The ASGI application."""
 
+import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
@@ -22,6 +24,9 @@ DESCRIPTION = (
     'Diverse lists, with a true reason for every item. An error is `{"detail": "..."}`: 404 for an unknown user or '
     f"item, 422 for a bad value, 413 for a body over {MAX_BODY // 1024} KB, and 503 while Neo4j is down."
 )
+MANUAL_FILES = "static-offline-docs"
+MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+"""Windows takes these from its registry, where `.js` is often plain text, which no browser runs as a module."""
 
 
 def application(app: Unbubble, token: str | None = None, host: str = "127.0.0.1") -> FastAPI:
@@ -37,16 +42,33 @@ def application(app: Unbubble, token: str | None = None, host: str = "127.0.0.1"
         title="unbubble",
         version=version("unbubble"),
         description=DESCRIPTION,
+        docs_url=None,
         redoc_url=None,
+        static_url=f"/{MANUAL_FILES}",
+        servers=[{"url": "."}],
         lifespan=lifespan,
-        swagger_ui_parameters={"validatorUrl": None},
         exception_handlers={UnbubbleError: _refused, RequestValidationError: _invalid},
     )
     shown_in_docs = [Depends(HTTPBearer(auto_error=False))] if token else []
     service.include_router(routes(app, workers), dependencies=shown_in_docs)
+    service.add_api_route("/docs", _manual, include_in_schema=False)
+    for suffix, kind in MEDIA_TYPES.items():
+        mimetypes.add_type(kind, suffix)
     service.mount("/", StaticFiles(packages=[("unbubble.web", "static")], html=True))
     service.add_middleware(Guard, token=token, host=host)
     return service
+
+
+async def _manual() -> HTMLResponse:
+    """Every address in it is relative, so that it works behind a proxy's path prefix."""
+    return get_swagger_ui_html(
+        title="unbubble's API",
+        openapi_url="openapi.json",
+        swagger_js_url=f"{MANUAL_FILES}/swagger-ui-bundle.js",
+        swagger_css_url=f"{MANUAL_FILES}/swagger-ui.css",
+        swagger_favicon_url="icon.svg",
+        swagger_ui_parameters={"validatorUrl": None},
+    )
 
 
 async def _refused(_: Request, error: UnbubbleError) -> JSONResponse:
