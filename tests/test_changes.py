@@ -156,7 +156,7 @@ def test_an_erased_user_is_gone_and_stays_gone(store, run):
     store.answer_survey(user="c7", favourite="000", diverse=3)
     assert "6 events, 1 feedback, 1 surveys" in run("erase", "c7", "--dataset", name).stdout
     without = read_source(EVENTS[EVENTS["customer_id"] != "c7"], items=ITEMS, name=name)[0]
-    assert_same_graph(store.export(), without)
+    assert_same_graph(replace(store.export(), erasures=without.erasures), without)
     traces = "MATCH (n) WHERE (n.dataset = $name OR n.copy = $copy) AND 'c7' IN [n.id, n.user] RETURN count(*)"
     assert store.database.read(traces, name=name, copy=store.dataset().copy)[0][0] == 0
     assert "6 events of users who were erased" in str(store.load(EVENTS, items=ITEMS))
@@ -204,8 +204,7 @@ def test_zeros_are_never_cited_or_listed(database):
         assert "popular" in app.recommend("bored").note
 
 
-@pytest.mark.parametrize(("version", "name"), [("0.1.0", "released"), ("0.2.0", "released-2")])
-def test_what_an_earlier_version_stored_opens_whole(database, home, version, name):
+def stored_by(version, name, database, home):
     released = ROOT / "tests/released" / version
     dump = json.loads((released / "neo4j.json").read_text())
     nodes = [
@@ -217,6 +216,28 @@ def test_what_an_earlier_version_stored_opens_whole(database, home, version, nam
         database.write(query, a=nodes[head], b=nodes[tail], all=own)
     database.write("MATCH (d:UnbubbleDataset {name: $name}) SET d.loaded = datetime('2000-01-01')", name=name)
     shutil.copytree(released / "model", folders.model_folder(home, name))
+    return released
+
+
+def test_the_erasures_and_labels_of_format_2_survive_its_migration(database, home):
+    stored_by("0.3.0", "released-3", database, home)
+    digests = "MATCH (e:UnbubbleErasure {dataset: 'released-3'}) RETURN collect(e.digest)"
+    (plain,) = database.read(digests)[0][0]
+    with Unbubble("released-3") as app:
+        assert app.overview().attributes == ("genre", "colour (main)")
+        with pytest.raises(InputError, match="was erased"):
+            app.feedback("u7", "0-0", "like")
+        (keyed,) = database.read(digests)[0][0]
+        assert (keyed == plain, app.dataset().format, len(app.survey())) == (False, 3, 1)
+        relations, colour = app.dataset().schema.relations, pd.DataFrame({"id": ["new"], "Colour (main)": "red"})
+        assert app.append(pd.DataFrame({"user": ["u7"], "item": "0-0"}), items=colour).appended["events"] == 0
+        assert app.dataset().schema.relations == relations
+        app.drop("released-3")
+
+
+@pytest.mark.parametrize(("version", "name"), [("0.1.0", "released"), ("0.2.0", "released-2"), ("0.3.0", "released-3")])
+def test_what_an_earlier_version_stored_opens_whole(database, home, version, name):
+    released = stored_by(version, name, database, home)
     with Unbubble(name) as app:
         assert_same_graph(app.export(), load_graph(released / "export"))
         then, now = json.loads((released / "list.json").read_text())["items"], app.recommend("u1", 5).to_dict()["items"]
@@ -225,5 +246,5 @@ def test_what_an_earlier_version_stored_opens_whole(database, home, version, nam
         ]
         app.feedback("u1", then[0]["item"], "hide")
         app.append(pd.DataFrame({"user": ["new"], "item": "0-0"}))
-        assert app.dataset().format == 2
+        assert app.dataset().format == 3
         assert then[0]["item"] not in ids_of(app.recommend("u1")) + ids_of(app.recommend("new", deny=then[0]["item"]))

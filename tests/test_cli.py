@@ -38,7 +38,7 @@ def test_files_to_an_explained_list_training_on_the_way(run, tmp_path):
     assert done.stderr.splitlines()[-1].startswith("Saved the model")
     assert "You gave Beetlejuice 5 stars, and Tim Burton directed both." in done.stdout
 
-    run("load-kg", write_movielens(tmp_path / "tiny", ratings="1::12::5::1\n"))
+    run("load-kg", write_movielens(tmp_path / "tiny", ratings="1::12::5::1\n"), "--dataset", "tiny")
     assert "Retraining is due" in run("recommend", 1).stderr
     assert "retraining is due" in run("doctor").stdout
 
@@ -94,6 +94,9 @@ def test_the_demo_falls_back_to_the_sample_and_says_so(app, run, tmp_path):
     [
         ("recommend", "either a USER"),
         ("recommend --all", "--out"),
+        ("recommend -8845 -k 3 --dataset sample", "no user '-8845'"),
+        ("feedback 42 -8845 --hide --dataset sample", "no film '-8845'"),
+        ("recommend --jsno", "No such option"),
         ("recommend --all --out lists.xlsx", ".jsonl"),
         ("recommend 42 -k 100000", "1<=x<=1000"),
         ("recommend 42 --diversity nan", "from 0 to 1"),

@@ -2,12 +2,14 @@
 
 import json
 import os
+import shutil
 import socket
 import stat
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
+import httpx
 import psutil
 import pytest
 import yaml
@@ -30,12 +32,16 @@ def test_it_listens_on_loopback_only_and_reports_to_nobody(database):
     assert stat.S_IMODE(database.local.folder.stat().st_mode) == 0o700
 
 
-def test_a_second_home_runs_beside_the_first_and_recovers(app, tmp_path):
+def test_a_second_home_runs_beside_the_first_and_recovers(app, tmp_path, monkeypatch):
+    monkeypatch.setenv(
+        "UNBUBBLE_CACHE", str(shutil.copytree(jars.folder(), tmp_path / "José" / jars.folder().name).parent)
+    )
     server = LocalServer(tmp_path)
     try:
         with ThreadPoolExecutor(2) as pool:
             first, second = pool.map(lambda _: LocalServer(tmp_path).start(), range(2))
         assert first == second
+        assert httpx.get(first.browser, trust_env=False).status_code == 200
         assert server.password() != app.database.local.password()
         with Unbubble(home=tmp_path) as other:
             other.load("sample")
@@ -119,5 +125,6 @@ def test_docker_compose_describes_the_same_server():
         f"NEO4J_{key.replace('_', '__').replace('.', '_')}": value for key, value in shared_settings(7687, 7474).items()
     }
     assert settings.items() <= service["environment"].items()
+    assert "NEO4J_AUTH" not in service["environment"]  # it can't hold a slash
     assert service["image"] == f"neo4j:{jars.VERSION}-community"
     assert all(port.startswith("127.0.0.1:") for port in service["ports"])

@@ -8,6 +8,8 @@ from builders import graph_of, ids_of
 from hypothesis import given
 from hypothesis import strategies as st
 
+from unbubble import Unbubble
+from unbubble.cypher.load import load
 from unbubble.errors import AmbiguousError, InputError, NotFoundError
 from unbubble.graph.snapshot import catalogue_of
 from unbubble.graph.titles import Titles
@@ -25,6 +27,13 @@ TITLES = [
     "Toy Story 2 (1999)",
     "Schindler's List (1993)",
     "千と千尋 (2001)",
+    "Twelve Monkeys (1995)",
+    "Rocky II (1979)",
+    "Star Wars: Episode V - The Empire Strikes Back (1980)",
+    "Batman Returns (1992)",
+    "Ghostbusters (1984)",
+    "Mug (Blue)",
+    "Learn C++",
 ]
 users = st.integers(1, 500)
 genres = st.lists(st.sampled_from(["Comedy", "Drama", "Action", "Horror", "Romance"]), unique=True, max_size=4)
@@ -54,7 +63,7 @@ def catalogue():
         ("1984", 5),
         ("se7en", 6),
         ("toy story", 7),
-        ("schindlers", 9),
+        ("schindlers list", 9),
         ("千と千尋", 10),
         ("i4", 4),
     ],
@@ -69,6 +78,46 @@ def test_a_doubtful_title_lists_the_choices(catalogue):
     for typed in ("Toy Story 3", "1999", "zzz", ""):
         with pytest.raises(NotFoundError):
             Titles(catalogue).find(typed)
+
+
+@pytest.mark.parametrize(
+    ("typed", "row"),
+    [("Rocky", 12), ("Star Wars", 13), ("Batman", 14), ("Ghostbuster", 15), ("blue", 16), ("Learn C#", 17)],
+)
+def test_part_of_a_title_brings_a_suggestion_and_never_the_item(catalogue, typed, row):
+    with pytest.raises(NotFoundError, match=f"Did you mean:\n  i{row} "):
+        Titles(catalogue).find(typed)
+
+
+@pytest.mark.parametrize(
+    ("typed", "row"), [("12 monkeys", 11), ("rocky 2", 12), ("toy story two", 8), ("starwars", 13), ("千尋", 10)]
+)
+def test_search_finds_other_numerals_and_words_with_no_spaces(catalogue, typed, row):
+    assert Titles(catalogue).search(typed, 1) == [row]
+
+
+def test_a_genre_covers_those_below_it_and_its_other_spellings():
+    names = ["Drinks", "Drinks > Tea", "Drinks > Tea > Green", "Drinkware", "Sci-Fi", "Sci Fi"]
+    shelf = catalogue_of(graph_of("x", names, [("u", "Drinks", 5)], [(name, "HAS_GENRE", name) for name in names]))
+
+    def left(**wishes):
+        return sorted(set(range(6)) - set(Steering(Wishes(**wishes), shelf).excluded))
+
+    assert left(not_genres=["Drinks", "scifi"]) == [3]
+    assert left(genres="drinks>tea") == left(genres="Tea") == [1, 2]
+    assert left(genres="Drinks", not_genres="Green") == [0, 1]
+    with pytest.raises(InputError, match="both asked for and ruled out"):
+        left(genres="Tea", not_genres="Drinks")
+
+
+def test_a_link_that_says_nothing_of_taste_is_never_cited(database):
+    facts = [("DIRECTED_BY", "Various"), ("HAS_THEME", "no"), ("HAS_GENRE", "Other")]
+    facts = [(item, *fact) for item in "abc" for fact in facts] + [(item, "STARRING", "Ann") for item in "ac"]
+    load(database, graph_of("placeholders", "abcdefghijk", [("-8845", "a", 5)], facts))
+    with Unbubble("placeholders") as app:
+        app.train(epochs=1)
+        cited = {entry.item: entry.path.nodes[2].name for entry in app.recommend("-8845").items if entry.path}
+    assert cited == {"c": "Ann"}
 
 
 def test_genres_with_punctuation_are_applied_and_a_misspelt_one_is_refused(catalogue):

@@ -102,6 +102,7 @@ def test_a_killed_load_leaves_the_previous_graph_and_the_next_clears_up(database
     before = census(database)
     many = "".join(f"{user}::7::4::{n}\n" for user in range(3000) for n in range(100))
     command = [sys.executable, "-m", "unbubble", "load-kg", write_movielens(tmp_path / "killed", ratings=many)]
+    command += ["--dataset", "killed"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL, env=os.environ) as loader:
         while census(database)[1] < before[1] + 1000:
             assert loader.poll() is None

@@ -33,8 +33,11 @@ def model_folder(state: Path, dataset: str) -> Path:
     return state / "models" / f"{plain}+{hashlib.sha256(dataset.encode()).hexdigest()[:12]}"
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, private: bool = False) -> None:
+    """A `private` file can be read only by its owner."""
     with replacing(path) as file:
+        if private:
+            Path(file.name).chmod(0o600)
         file.write(content)
 
 

@@ -18,6 +18,8 @@ from unbubble.api.warm import Warm
 from unbubble.cypher import feedback as stored_feedback
 from unbubble.cypher import surveys
 from unbubble.cypher.browser import browser_link
+from unbubble.cypher.database import patiently
+from unbubble.cypher.datasets import describe_datasets
 from unbubble.cypher.export import export
 from unbubble.cypher.statements import saved
 from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K, DEFAULT_VECTORS, FEEDBACK, MAX_LIKED, VIEWS
@@ -47,6 +49,7 @@ class Unbubble(Connection):
     used. Wherever one item is named, its id or its title will do. Threads may share one object.
     """
 
+    @patiently()
     def load(
         self,
         source: Given = "ml-1m",
@@ -59,7 +62,8 @@ class Unbubble(Connection):
         """Read events, with any catalogue and triples, into Neo4j. The previous graph serves until this one is whole.
 
         Each is a path or a DataFrame. The `options` are the fields of `unbubble.ingest.options.ReadOptions`.
-        `replace` allows appended events that these tables lack to be dropped.
+        `replace` allows what was appended, and these tables lack, to be dropped. If this object was given no
+        dataset's name and the data may belong to another dataset than the source's name says, the load stops.
         """
         from unbubble.ingest.sources import read_source
 
@@ -68,10 +72,11 @@ class Unbubble(Connection):
         if not self.database.local:
             self.database.ping()
         graph, report = read_source(source, kg, items, name=self._named, onto=None, **options)
-        upkeep.replace_graph(self.database, graph, report, replace)
+        upkeep.replace_graph(self.database, graph, report, named=self._named is not None, drop_appended=replace)
         self._name, self._warm = graph.name, None
         return report
 
+    @patiently()
     def append(self, source: Given = None, kg: Given = None, *, items: Given = None, **options: object) -> LoadReport:
         """Add events, users and items, read as `load` reads them. They count at once, with no retraining."""
         from unbubble.ingest.sources import read_source
@@ -87,10 +92,22 @@ class Unbubble(Connection):
 
         return self._retried(attempt)
 
+    @patiently()
     def export(self, relations: Collection[str] | None = None, before: Moment = None) -> KnowledgeGraph:
-        """The graph, or only the links of `relations` and the events before an ISO date or time (by default UTC)."""
+        """The graph, or only the links of `relations` and what happened before an ISO date or time (by default UTC)."""
         cut_off = None if before is None else nanoseconds(before)
         return self._retried(lambda: export(self.database, self.dataset(), relations, cut_off))
+
+    def datasets(self) -> pd.DataFrame:
+        """The current one first. Columns: name, loaded, users, items, feedback, surveys, erasures."""
+        return describe_datasets(self.database)
+
+    @patiently()
+    def drop(self, dataset: str) -> None:
+        """Delete a dataset for good: its graph, feedback, surveys and erasures, and its model in this home."""
+        upkeep.drop(self.database, dataset, self.home)
+        if dataset == self._name:
+            self._name, self._warm = self._named, None
 
     def train(self, seed: int = 0, epochs: int | None = None, device: str | None = None) -> None:
         """Train on an export of the graph, and put the model in service."""
@@ -180,12 +197,15 @@ class Unbubble(Connection):
         )
 
     def feedback(self, user: Id, item: Id, kind: str) -> Item:
-        """Store a "like", "dislike" or "hide", in place of any before it. A user who is not known yet begins here."""
+        """Store a "like", "dislike" or "hide", in place of any before it. A user who is not known yet begins here.
+
+        The item is an id or a whole title: nothing is stored on a guess.
+        """
         if kind not in FEEDBACK:
             raise InputError(f"Feedback is one of {', '.join(FEEDBACK)}, not {kind!r}.")
 
         def attempt(warm: Warm) -> Item:
-            found = Item.of(warm.titles.find(item), warm.catalogue)
+            found = Item.of(warm.titles.find(item, forgiving=False), warm.catalogue)
             stored_feedback.set_feedback(self.database, warm.dataset, user_id(user), found.item, kind)
             return found
 
@@ -196,7 +216,7 @@ class Unbubble(Connection):
             def undo(item_id: str) -> bool:
                 return stored_feedback.undo_feedback(self.database, warm.dataset.name, user_id(user), item_id)
 
-            if not (undo(text_id(item)) or undo(warm.catalogue.ids[warm.titles.find(item)])):
+            if not (undo(text_id(item)) or undo(warm.catalogue.ids[warm.titles.find(item, forgiving=False)])):
                 raise NotFoundError(f"User {user_id(user)!r} has given no feedback on {text_id(item)!r}.")
 
         self.with_warm(attempt, check=True)
@@ -216,9 +236,14 @@ class Unbubble(Connection):
 
         return self.with_warm(attempt, check=True)
 
+    @patiently()
     def erase(self, user: Id) -> dict[str, int]:
         """Delete a user's events, feedback and surveys, and keep them out of later loads. Returns the counts."""
-        return self._retried(lambda: upkeep.erase(self.database, self.dataset(), user_id(user)))
+        return self._retried(lambda: upkeep.erase(self.database, self._name, user_id(user)))
+
+    def lift_erasure(self, user: Id) -> None:
+        """Let an erased user's id be used again, by feedback and by later loads. Nothing is restored."""
+        upkeep.lift_erasure(self.database, self.dataset(), user_id(user))
 
     def explore(
         self,

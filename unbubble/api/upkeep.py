@@ -1,45 +1,107 @@
 """Changes to a stored dataset, and the checks that keep them from losing anything."""
 
-from unbubble.cypher import feedback
+import shutil
+from pathlib import Path
+
+import pandas as pd
+
+from unbubble import folders
+from unbubble.api.identity import check_guessed_name
+from unbubble.cypher import copies, feedback
 from unbubble.cypher.database import Database
-from unbubble.cypher.datasets import Dataset
+from unbubble.cypher.datasets import Dataset, describe_datasets
+from unbubble.cypher.erasures import Erasures
 from unbubble.cypher.export import export
 from unbubble.cypher.load import amend, load, stored_dataset
+from unbubble.cypher.upgrade import upgrade
 from unbubble.errors import InputError, NotFoundError
+from unbubble.graph.attributes import label
 from unbubble.graph.knowledge import KnowledgeGraph
-from unbubble.graph.records import among
+from unbubble.graph.records import among, spelling_keys
 from unbubble.ingest.report import LoadReport
+from unbubble.progress import log
 
 
-def replace_graph(database: Database, graph: KnowledgeGraph, report: LoadReport, drop_appended: bool) -> None:
-    stored = stored_dataset(database, graph.name)
-    graph = _without_erased(database, graph, report)
+def replace_graph(
+    database: Database, graph: KnowledgeGraph, report: LoadReport, *, named: bool, drop_appended: bool
+) -> None:
+    """`named` is whether the user chose the graph's name."""
+    stored, erasures = stored_dataset(database, graph.name), Erasures(database, graph.name)
+    if not named:
+        check_guessed_name(database, graph, stored)
+    graph = _without_erased(erasures, graph, report)
     if stored and stored.appended and not drop_appended:
-        _check_nothing_appended_is_lost(export(database, stored, relations=()), graph)
+        _check_nothing_appended_is_lost(export(database, stored), graph)
     load(database, graph, stored)
+    if foreign := erasures.restore(graph.erasures):
+        report.notes.append(
+            f"The export's {foreign:,} erasures hold only under its own dataset's name and erasure key. "
+            "Those users are not in this dataset, but a later load could add them."
+        )
+    feedback.restore_feedback(database, graph.name, graph.feedback[~erasures.among(graph.feedback["user"])])
     report.describe(graph)
 
 
 def append(database: Database, dataset: Dataset, old: KnowledgeGraph, new: KnowledgeGraph, report: LoadReport) -> None:
-    new = _without_erased(database, new, report, known=len(old.users))
+    new = _without_erased(Erasures(database, dataset.name), new, report, known=len(old.users))
     amend(database, dataset, old, new)
     report.describe(new, old)
 
 
-def erase(database: Database, dataset: Dataset, user: str) -> dict[str, int]:
-    """The erasure is recorded first, so that if this is cut short no load restores the user, and a rerun finishes."""
-    old = export(database, dataset)
-    gone, traces = old.users["id"] == user, feedback.count_traces(database, dataset.name, user)
-    if not (gone.any() or any(traces.values())):
+def erase(database: Database, name: str | None, user: str) -> dict[str, int]:
+    """From the dataset of that name or the current one, and from every copy that a load left unfinished.
+
+    The erasure is recorded first, so that if this is cut short no load restores the user, and a rerun finishes.
+    """
+    dataset, holders = stored_dataset(database, name), copies.holding_user(database, user)
+    unfinished = [holder for holder, finished in holders.items() if not finished]
+    if dataset is None:
+        targets = [holder for holder in unfinished if name in (None, holder)]
+        if not targets:
+            raise NotFoundError(f"There is no dataset{f' {name!r}' if name else ''} with a user {user!r} to erase.")
+        for target in targets:
+            Erasures(database, target).record(user)
+        counts = {"events": 0, "feedback": 0, "surveys": 0}
+    else:
+        counts = _erase_from(database, dataset, user, is_stored=dataset.name in holders or bool(unfinished))
+        if others := [holder for holder, finished in holders.items() if finished and holder != dataset.name]:
+            log.warning("These datasets have a user %r too, and were left alone: %s.", user, ", ".join(others))
+    for holder in unfinished:
+        copies.abandon(database, holder)
+    return counts
+
+
+def lift_erasure(database: Database, dataset: Dataset, user: str) -> None:
+    upgrade(database, dataset)
+    if not Erasures(database, dataset.name).lift(user):
+        raise NotFoundError(f"No user {user!r} was erased from {dataset.name!r}.")
+
+
+def drop(database: Database, name: str, home: Path) -> None:
+    if name not in (names := describe_datasets(database)["name"].tolist()):
+        raise NotFoundError(f"There is no dataset {name!r}. Those loaded are: {', '.join(map(repr, names)) or 'none'}.")
+    stored_dataset(database, name)  # refuses a later format
+    if (model := folders.model_folder(home, name)).exists():
+        shutil.rmtree(model)
+    copies.drop_dataset(database, name)
+
+
+def _erase_from(database: Database, dataset: Dataset, user: str, is_stored: bool) -> dict[str, int]:
+    traces, erasures = feedback.count_traces(database, dataset.name, user), Erasures(database, dataset.name)
+    if not (is_stored or any(traces.values())):
         raise NotFoundError(f"There is no user {user!r} in the dataset {dataset.name!r}, so nothing was erased.")
-    feedback.record_erasure(database, dataset, user)
-    new = old.without_users(gone)
+    upgrade(database, dataset)
+    erasures.record(user)
+    copies.abandon(database, dataset.name)
+    old = export(database, dataset)
+    new = old.without_users(old.users["id"] == user)
     amend(database, dataset, old, new)
+    erasures.record(user)  # for feedback that was on its way while the erasure was first recorded
     return {"events": len(old.events) - len(new.events), **traces}
 
 
-def _without_erased(database: Database, graph: KnowledgeGraph, report: LoadReport, known: int = 0) -> KnowledgeGraph:
-    gone = feedback.erased(database, graph.name, graph.users["id"]) & (graph.users.index >= known)
+def _without_erased(erasures: Erasures, graph: KnowledgeGraph, report: LoadReport, known: int = 0) -> KnowledgeGraph:
+    gone = erasures.among(graph.users["id"]) & (graph.users.index >= known)
     if not gone.any():
         return graph
     rest = graph.without_users(gone)
@@ -50,10 +112,41 @@ def _without_erased(database: Database, graph: KnowledgeGraph, report: LoadRepor
 def _check_nothing_appended_is_lost(stored: KnowledgeGraph, new: KnowledgeGraph) -> None:
     appended = stored.named(stored.events[stored.events["appended"]])
     theirs = new.events[new.users["id"].isin(appended["user"]).to_numpy()[new.events["user"]]]
-    events = int((~among(appended, new.named(theirs))).sum())
-    items = int((stored.items["appended"] & ~stored.items["id"].isin(new.items["id"])).sum())
-    if events or items:
+    restated = _restated(stored, new)
+    lost = {
+        "events": int((~among(appended, new.named(theirs))).sum()),
+        "items": int((stored.items["appended"] & ~stored.items["id"].isin(new.items["id"])).sum()),
+        "titles, texts or attributes": len(restated),
+    }
+    if any(lost.values()):
+        counts = " and ".join(f"{count:,} {what}" for what, count in lost.items() if count)
+        example = ", such as the {about} of {id!r},".format(**restated.iloc[0]) if len(restated) else ""
         raise InputError(
-            f"{events:,} events and {items:,} items were appended to {stored.name!r} and are not in these files, so "
+            f"{counts}{example} were appended to {stored.name!r} and are not in these files, so "
             "nothing was loaded. Pass --replace to drop them, or --append to keep them; `export` saves them."
         )
+
+
+def _restated(stored: KnowledgeGraph, new: KnowledgeGraph) -> pd.DataFrame:
+    """What appends said of items, and `new` does not say. An appended item that it lacks altogether counts apart."""
+    items = stored.items[~stored.items["appended"] | stored.items["id"].isin(new.items["id"])]
+    marks = items[["id"]].assign(field=items["restated"].str.split()).explode("field").dropna().astype("str")
+    said = _statements(stored, marks["id"]).merge(marks).drop(columns="field")
+    compared = said.merge(_statements(new, marks["id"]), "left", indicator=True)
+    return compared[compared["_merge"] == "left_only"].drop_duplicates(["id", "about"])
+
+
+def _statements(graph: KnowledgeGraph, ids: "pd.Series[str]") -> pd.DataFrame:
+    """A row for the title, the text and each fact of these items. Columns: id, field, about, value."""
+    items = graph.items[graph.items["id"].isin(ids)]
+    facts = graph.facts[graph.facts["item"].isin(items.index)]
+    relations = [graph.schema.relations[code] for code in facts["relation"]]
+    linked = {
+        "id": items["id"][facts["item"]].array,
+        "field": [relation.name for relation in relations],
+        "about": [label(relation) for relation in relations],
+        "value": spelling_keys(graph.entities["name"].iloc[facts["entity"]]).array,
+    }
+    titles = items[["id"]].assign(field="name", about="title", value=items["name"])
+    texts = items[["id"]].assign(field="text", about="text", value=items["text"])
+    return pd.concat([titles, texts, pd.DataFrame(linked)]).astype("str")

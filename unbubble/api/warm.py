@@ -35,7 +35,7 @@ class Warm:
         self._locks: dict[Hashable, threading.Lock] = {}
 
     def graph(self, events: bool = True) -> KnowledgeGraph:
-        return export(self.database, self.dataset, events=events)
+        return export(self.database, self.dataset, users=None if events else ())
 
     def recommender(self) -> Recommender:
         """Over the model that is on disk now, whichever process put it there. Trains one if there is none."""

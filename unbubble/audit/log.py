@@ -9,9 +9,8 @@ import pandas as pd
 from unbubble.audit.measures import measure, most_consumed
 from unbubble.audit.settings import AuditSettings
 from unbubble.graph.knowledge import KnowledgeGraph
+from unbubble.graph.period import DAY, covered_period
 from unbubble.graph.source import Floats
-
-DAY = 86_400 * 10**9
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +29,10 @@ class Log:
 
     @classmethod
     def of(cls, graph: KnowledgeGraph, vectors: Floats, settings: AuditSettings) -> Self:
-        events, period = graph.choices, round(settings.period * DAY)
+        events = graph.choices
+        # One event long after the others would make everyone look withdrawn.
+        events = events[events["time"].between(*covered_period(events["time"].to_numpy()))]
+        period = round(settings.period * DAY)
         joined = events.groupby("user")["time"].min()
         week = (events["time"] - events["user"].map(joined)) // period + 1
         events = events.assign(week=week, block=events.groupby("user").cumcount() // settings.block + 1)

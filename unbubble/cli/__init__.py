@@ -11,13 +11,14 @@ import click
 
 from unbubble.cli.bubbles import audit, bubble, simulate
 from unbubble.cli.data import export, load_kg, train
+from unbubble.cli.datasets import datasets
 from unbubble.cli.evaluation import evaluate
 from unbubble.cli.exploring import explore, survey
 from unbubble.cli.feedback import erase, feedback
 from unbubble.cli.lists import browse, demo, explain, recommend
 from unbubble.cli.server import db, doctor, serve
 from unbubble.errors import UnbubbleError
-from unbubble.progress import log
+from unbubble.progress import show_on_stderr
 
 
 def _spare_the_collector() -> None:
@@ -50,13 +51,12 @@ def main() -> None:
     _spare_the_collector()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a title that the terminal lacks letters for is no reason to fail
-    log.handlers = [logging.StreamHandler(sys.stderr)]
-    log.setLevel(logging.INFO)
+    show_on_stderr()
     logging.getLogger("neo4j").addHandler(logging.NullHandler())  # its failures reach the user as our errors
 
 
 for command in (
-    *(demo, load_kg, export, train, recommend, explain, browse, feedback, erase),
+    *(demo, load_kg, datasets, export, train, recommend, explain, browse, feedback, erase),
     *(explore, survey, bubble, audit, simulate, evaluate, serve, db, doctor),
 ):
     main.add_command(command)

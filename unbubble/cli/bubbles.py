@@ -8,7 +8,7 @@ from unbubble.cli import display, options
 from unbubble.progress import log
 
 
-@click.command()
+@click.command(cls=options.TakesIds)
 @click.argument("user")
 @options.as_json
 @options.dataset

@@ -23,7 +23,7 @@ def _columns(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> d
 @click.command("load-kg")
 @click.argument("source", required=False)
 @click.option("--items", metavar="FILE", help="The catalogue: titles, text and attributes.")
-@click.option("--kg", metavar="PATH", help="A table of head, relation and tail, or the DBpedia graph's folder or zip.")
+@click.option("--kg", metavar="PATH", help="A table of head, relation and tail, or DBpedia's folder or zip, or none.")
 @click.option(
     "--column",
     "columns",
@@ -34,10 +34,11 @@ def _columns(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> d
 )
 @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read dates such as 01/02/2024.")
 @click.option("--rating-scale", type=(float, float), metavar="LOW HIGH", help="By default, told from the ratings.")
+@click.option("--encoding", metavar="NAME", help="Of text files. By default UTF-8, and Latin-1 for .dat files.")
 @click.option("--noun", metavar="WORD", help="What reasons call an item, such as recipe.")
 @click.option("--verb", metavar="WORD", help="What reasons say that a user did, such as cooked.")
 @click.option("--append", is_flag=True, help="Add to the current dataset, or to --dataset.")
-@click.option("--replace", is_flag=True, help="Load even though events appended since the last load will be dropped.")
+@click.option("--replace", is_flag=True, help="Load even though what was appended since the last load will be dropped.")
 @click.option("--paper", is_flag=True, help="Preprocess as the paper does: drop unlinked and rarely rated films.")
 @click.option("--dataset", metavar="NAME", help="Load under this name, not the source's.")
 def load_kg(
@@ -51,8 +52,8 @@ def load_kg(
 ) -> None:
     """Load a knowledge graph into Neo4j.
 
-    SOURCE is ml-1m (the default, downloaded), sample (bundled), a folder or zip in MovieLens' or RecBole's layout, or
-    a table of events: CSV, TSV or Parquet, gzipped or not. Only a user and an item column are required.
+    SOURCE is ml-1m (the default, downloaded), sample (bundled), an export, a folder or zip in MovieLens' or RecBole's
+    layout, or a table of events: CSV, TSV, Parquet, Excel or JSON Lines. Only a user and an item column are required.
     """
     if append and replace:
         raise click.UsageError("Give --append or --replace, not both.")

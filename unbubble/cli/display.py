@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from unbubble.audit.bubble import Bubble
     from unbubble.explore.explorer import Exploration
     from unbubble.recommender.results import ExplainedList, Explanation, Recommendation, Result
@@ -69,6 +71,17 @@ def bubble_text(found: Bubble) -> str:
             )
             lines.append(f"{_plain(row.genre):<{width}}  {''.join(bars)}".rstrip())
     return "\n".join(lines + (["", "Ways out:", *_entries(found.ways_out)] if found.ways_out else []))
+
+
+def datasets_text(described: pd.DataFrame) -> str:
+    if described.empty:
+        return "No dataset is loaded. Run `unbubble load-kg`."
+    names = described["name"].map(_plain).tolist()
+    loaded = described["loaded"].dt.strftime("%Y-%m-%d %H:%M UTC").fillna("never finished")
+    if described["loaded"].count():
+        names[0] += " (current)"
+    counts = {column: described[column].map("{:,}".format) for column in described.columns[2:]}
+    return described.assign(name=names, loaded=loaded, **counts).to_string(index=False)
 
 
 def _entries(entries: Iterable[Recommendation]) -> list[str]:

@@ -6,7 +6,7 @@ from unbubble.cli import display, options
 from unbubble.defaults import DEFAULT_VECTORS, VECTORS
 
 
-@click.command()
+@click.command(cls=options.TakesIds)
 @click.argument("item")
 @options.k
 @click.option(

@@ -8,7 +8,7 @@ from unbubble.cli import options
 from unbubble.progress import log
 
 
-@click.command()
+@click.command(cls=options.TakesIds)
 @click.argument("user", required=False)
 @click.argument("item", required=False)
 @click.option("--like", is_flag=True, help="Count it as a favourite.")
@@ -41,16 +41,25 @@ def feedback(user: str | None, item: str | None, export: Path | None, dataset: s
         click.echo(f"User {user} {given[0]}s {found.title} (id {found.item}).")
 
 
-@click.command()
+@click.command(cls=options.TakesIds)
 @click.argument("user")
+@click.option("--lift", is_flag=True, help="Let the id be used again, for someone who has come back.")
 @options.dataset
-def erase(user: str, dataset: str | None) -> None:
+def erase(user: str, lift: bool, dataset: str | None) -> None:
     """Erase USER's events, feedback and surveys, for good.
 
-    Later loads and appends leave the user out too.
+    Later loads, appends, feedback and surveys leave the user out too, until --lift.
     """
-    gone = options.open_app(dataset).erase(user)
+    app = options.open_app(dataset)
+    if lift:
+        app.lift_erasure(user)
+        click.echo(f"The id {user} can be used again. A load of files that hold their old events will restore those.")
+        return
+    gone = app.erase(user)
     click.echo(
         f"Erased user {user}: {gone['events']:,} events, {gone['feedback']:,} feedback, {gone['surveys']:,} surveys."
     )
-    log.info("The model holds no id or history. To remove what it learnt from these events too, run `unbubble train`.")
+    log.info(
+        "The model holds no id or history. To remove what it learnt from these events too, run `unbubble train`. "
+        "Neo4j's own files can hold deleted data for a while: see “Erasure” in docs/neo4j.md."
+    )

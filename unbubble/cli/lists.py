@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 import subprocess
 import sys
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 DEMO_USER = "42"
 
 
-@click.command()
+@click.command(cls=options.TakesIds)
 @click.argument("user", required=False)
 @click.option("--liked", multiple=True, metavar="ITEM", help="A newcomer's favourite, by title or id. Repeatable.")
 @click.option("--all", "everyone", is_flag=True, help="Every user's list, written to --out.")
@@ -74,7 +73,7 @@ def recommend(
     options.in_team(write)
 
 
-@click.command()
+@click.command(cls=options.TakesIds)
 @click.argument("user")
 @click.argument("item")
 @options.k
@@ -87,7 +86,7 @@ def explain(user: str, item: str, as_json: bool, dataset: str | None, **asked: A
     display.show(options.open_app(dataset).explain(user, item, **asked), as_json, display.explanation_text)
 
 
-@click.command()
+@click.command(cls=options.TakesIds)
 @click.argument("user")
 @options.k
 @options.diversity
@@ -112,18 +111,18 @@ def demo() -> None:
     """
     from unbubble.cypher.datasets import dataset_names
 
-    name, app = "ml-1m", options.open_app(None)
-    loaded = dataset_names(app.database)
+    name = "ml-1m"
+    loaded = dataset_names(options.open_app(None).database)
     if name not in loaded:
         try:
-            log.info(app.load(name))
+            log.info(options.open_app(None).load(name))
         except DownloadError as error:
             log.info(
                 "%s\nMovieLens-1M can't be had, so this demo uses the sample: real films, simulated viewers.", error
             )
             name = "sample"
             if name not in loaded:
-                log.info(app.load(name))
+                log.info(options.open_app(name).load(name))
     app = options.open_app(name)
     listed = app.recommend(DEMO_USER)
     click.echo(f"\n{display.list_text(listed)}\n")
@@ -139,12 +138,15 @@ def _print_link(app: Unbubble, link: str) -> None:
 
 def _short(program: str) -> str:
     """As the user would type it."""
-    return Path(program).name if shutil.which(Path(program).name) == program else os.path.relpath(program)
+    path = Path(program)
+    if shutil.which(path.name) == program:
+        return path.name
+    return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else program
 
 
 def _open(link: str) -> None:
     """In its own process, so that a browser's chatter stays off stdout and a text browser can't take the terminal."""
+    from unbubble.cypher.server import detached
+
     quiet = subprocess.DEVNULL
-    subprocess.Popen(
-        [sys.executable, "-m", "webbrowser", link], stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True
-    )
+    subprocess.Popen([sys.executable, "-m", "webbrowser", link], stdin=quiet, stdout=quiet, stderr=quiet, **detached())

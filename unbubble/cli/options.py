@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,20 @@ if TYPE_CHECKING:
     from unbubble.graph.knowledge import KnowledgeGraph
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+class TakesIds(click.Command):
+    """Its arguments are ids, and `-8845` is as good an id as any. No option begins with a digit."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, list(args))
+        except click.NoSuchOption as error:
+            if not re.fullmatch(r"-\d", error.option_name):
+                raise
+        ctx.ignore_unknown_options = True
+        return super().parse_args(ctx, args)
+
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 out_folder = click.option("--out", type=click.Path(file_okay=False, path_type=Path), required=True, metavar="DIR")

@@ -3,8 +3,10 @@
 import os
 import re
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -13,17 +15,38 @@ from urllib.parse import urlsplit
 import neo4j
 from neo4j import exceptions
 
+from unbubble.cypher import aura
 from unbubble.cypher.server import USERNAME, LocalServer
 from unbubble.cypher.statements import statement
 from unbubble.errors import DatabaseError, UnreachableError
+from unbubble.progress import log
 
 T = TypeVar("T")
-CONNECT_SECONDS = 1.5
+LIVE_CONNECT_SECONDS, PATIENT_CONNECT_SECONDS = 4, 20
+OUTAGE_SECONDS = 90
+"""How long a patient job waits for a server that has gone away."""
 RETRY_SECONDS = 2
 OLDEST_VERSION = [5, 26]
 LOST = (exceptions.ServiceUnavailable, exceptions.SessionExpired, exceptions.DatabaseUnavailable)
 HALTED = ("TransactionLogError", "TransactionCommitFailed", "TransactionStartFailed")
 """Once Neo4j has failed to write to its disk, it answers with these until it is restarted."""
+STOPPING = ("Terminated", "LockClientStopped")
+"""What a server that is shutting down answers to the transactions that it cuts short."""
+_patient = ContextVar("patient", default=False)
+
+
+class _LostError(UnreachableError):
+    """The connection broke or could not be made, so trying again may help."""
+
+
+@contextmanager
+def patiently() -> Iterator[None]:
+    """For a long job, such as a load: it bears a slow network, and waits for a server that restarts."""
+    before = _patient.set(True)
+    try:
+        yield
+    finally:
+        _patient.reset(before)
 
 
 @dataclass(frozen=True)
@@ -53,6 +76,8 @@ class Address:
 
     @property
     def browser_url(self) -> str:
+        if aura.is_aura(self.uri):
+            return self.browser or aura.BROWSER
         parts = urlsplit(self.uri)
         host = parts.netloc.removesuffix(f":{parts.port}")
         return self.browser or (
@@ -64,12 +89,14 @@ class Database:
     """The server at `address`, or else the local one of `home`, which is started whenever it is not running."""
 
     def __init__(self, home: Path, address: Address | None = None) -> None:
+        self.home = home
         self.local = None if address else LocalServer(home)
         self.starts_server = True
         """A service turns this off, so that no request waits for a start."""
         self._address = address
         self._driver: neo4j.Driver | None = None
         self._connecting = threading.Lock()
+        self._has_answered = False
         self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
 
     @property
@@ -82,7 +109,7 @@ class Database:
         def run(session: neo4j.Session) -> list[neo4j.Record]:
             return list(session.run(query, parameters))
 
-        return self._in_session(run, neo4j.READ_ACCESS, reconnect=self._driver is not None)
+        return self._repeating(run, neo4j.READ_ACCESS)
 
     def write(self, query: str, *, repeatable: bool = False, **parameters: object) -> list[neo4j.Record]:
         """One transaction, retried if it deadlocks and, where it is `repeatable`, after a restart of the server."""
@@ -90,10 +117,10 @@ class Database:
         def run(session: neo4j.Session) -> list[neo4j.Record]:
             return session.execute_write(lambda transaction: list(transaction.run(query, parameters)))
 
-        return self._in_session(run, neo4j.WRITE_ACCESS, reconnect=repeatable and self._driver is not None)
+        return (self._repeating if repeatable else self._in_session)(run, neo4j.WRITE_ACCESS)
 
     def write_all(self, steps: Sequence[tuple[str, dict[str, Any]]]) -> bool:
-        """One transaction for all the steps. If the first returns nothing, the others are not run."""
+        """One transaction for all the steps. If the first returns nothing, as it must when repeated, it ends there."""
 
         def run(transaction: neo4j.ManagedTransaction) -> bool:
             if allowed := bool(list(transaction.run(*steps[0]))):
@@ -101,7 +128,7 @@ class Database:
                     transaction.run(*step).consume()
             return allowed
 
-        return self._in_session(lambda session: session.execute_write(run), neo4j.WRITE_ACCESS, reconnect=False)
+        return self._repeating(lambda session: session.execute_write(run), neo4j.WRITE_ACCESS)
 
     def ping(self) -> str:
         """The server's version and edition."""
@@ -119,11 +146,11 @@ class Database:
         with self._connecting:
             if self._driver is None:
                 if self.local:
-                    if not (running := self.local.start() if self.starts_server else self.local.status()):
+                    if not (running := self.local.start() if self.starts_server else self.local.ready()):
                         raise UnreachableError(f"The local Neo4j is not running. Its log is {self.local.log_file}.")
                     self._address = Address(running.uri, USERNAME, self.local.password(), "neo4j", running.browser)
                 assert self._address
-                self._driver = _driver(self._address)
+                self._driver = _driver(self._address, self.local)
             assert self._address
             return self._driver, self._address
 
@@ -133,20 +160,41 @@ class Database:
             if self._driver is driver:
                 self.close()
 
-    def _in_session(self, work: Callable[[neo4j.Session], T], mode: str, reconnect: bool) -> T:
+    def _repeating(self, work: Callable[[neo4j.Session], T], mode: str) -> T:
+        """An old connection may have outlived its server, so a new one is always tried. A patient job keeps on."""
+        if self._driver is not None:
+            with suppress(_LostError):
+                return self._in_session(work, mode)
+        deadline = None
+        while True:
+            try:
+                return self._in_session(work, mode)
+            except _LostError:
+                if not (_patient.get() and self._has_answered) or (deadline and time.monotonic() > deadline):
+                    self._has_answered = False
+                    raise
+            if deadline is None:
+                log.warning("Neo4j is not answering. Waiting for it, for up to %d s.", OUTAGE_SECONDS)
+                deadline = time.monotonic() + OUTAGE_SECONDS
+            time.sleep(1)
+
+    def _in_session(self, work: Callable[[neo4j.Session], T], mode: str) -> T:
         driver, address = self._connect()
         try:
             with driver.session(
-                database=address.database, default_access_mode=mode, bookmark_manager=self._bookmarks
+                database=address.database,
+                default_access_mode=mode,
+                bookmark_manager=self._bookmarks,
+                connection_acquisition_timeout=PATIENT_CONNECT_SECONDS if _patient.get() else LIVE_CONNECT_SECONDS,
             ) as session:
-                return work(session)
+                result = work(session)
+            self._has_answered = True
+            return result
         except (*LOST, exceptions.ConnectionAcquisitionTimeoutError) as error:
             self._discard(driver)
-            if reconnect:
-                return self._in_session(work, mode, reconnect=False)
             remedy = f"Its log is {self.local.log_file}." if self.local else "Start it, or correct NEO4J_URI."
             remedy += " If its certificate is your own, name it in SSL_CERT_FILE." * ("+s:" in address.uri)
-            raise UnreachableError(f"Neo4j at {address.uri} can't be reached. {remedy}") from error
+            raise _LostError(f"Neo4j at {address.uri} can't be reached. {remedy}") from error
         except exceptions.AuthError as error:
             remedy = "Check NEO4J_USERNAME and NEO4J_PASSWORD."
             if self.local:
@@ -158,9 +206,10 @@ class Database:
             if (error.code or "").endswith(HALTED):
                 self._discard(driver)
                 raise self._halted(address, error) from error
-            raise DatabaseError(f"Neo4j at {address.uri} refused a request: {error.message}") from error
+            kind = _LostError if (error.code or "").endswith(STOPPING) else DatabaseError
+            raise kind(f"Neo4j at {address.uri} refused a request: {error.message}") from error
         except exceptions.DriverError as error:
-            raise UnreachableError(f"The connection to Neo4j at {address.uri} failed: {error}") from error
+            raise _LostError(f"The connection to Neo4j at {address.uri} failed: {error}") from error
 
     def _halted(self, address: Address, error: exceptions.Neo4jError) -> UnreachableError:
         """A local server is stopped, so that its next use starts it afresh."""
@@ -173,13 +222,19 @@ class Database:
         )
 
 
-def _driver(address: Address) -> neo4j.Driver:
+def _driver(address: Address, local: LocalServer | None) -> neo4j.Driver:
+    def only_our_own(target: neo4j.Address) -> list[neo4j.Address]:
+        """Once our server has stopped, a copy of this home can hold its port, and has its password too."""
+        if local and not ((running := local.ready()) and running.uri == address.uri):
+            raise exceptions.ServiceUnavailable("The local server has stopped.")
+        return [target]
+
     try:
         return neo4j.GraphDatabase.driver(
             address.uri,
             auth=(address.username, address.password),
-            connection_timeout=CONNECT_SECONDS,
-            connection_acquisition_timeout=2 * CONNECT_SECONDS,
+            resolver=only_our_own,
+            connection_timeout=PATIENT_CONNECT_SECONDS,
             max_transaction_retry_time=RETRY_SECONDS,
             initial_retry_delay=0.05,
             notifications_min_severity="OFF",

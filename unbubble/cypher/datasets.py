@@ -2,12 +2,14 @@
 
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from unbubble.cypher.database import Database
 from unbubble.cypher.statements import statement
 from unbubble.errors import DatabaseError, GraphReplacedError, NotFoundError, check_format
 from unbubble.graph.schema import Schema
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Dataset(NamedTuple):
@@ -42,6 +44,13 @@ def dataset_names(database: Database) -> list[str]:
     return [record["name"] for record in database.read(statement("datasets"))]
 
 
+def describe_datasets(database: Database) -> pd.DataFrame:
+    """The current one comes first. `loaded` is missing for one whose first load has not finished."""
+    columns = ["name", "loaded", "users", "items", "feedback", "surveys", "erasures"]
+    frame = pd.DataFrame([record.data() for record in database.read(statement("describe_datasets"))], columns=columns)
+    return frame.assign(loaded=pd.to_datetime(frame["loaded"].astype("float64"), unit="s", utc=True))
+
+
 def find_dataset(database: Database, name: str | None) -> Dataset:
     """With no name, the one loaded last."""
     records = database.read(statement("datasets"))
@@ -63,10 +72,3 @@ def create_constraints(database: Database) -> None:
             database.write(constraint, repeatable=True)
         except DatabaseError as error:
             raise type(error)(f"Nothing was loaded, because a constraint could not be created. {error}") from error
-
-
-def upgrade(database: Database, dataset: Dataset) -> None:
-    """Before the first write to a dataset that an earlier version loaded."""
-    if dataset.format < FORMAT:
-        create_constraints(database)
-        database.write(statement("upgrade"), dataset=dataset.name, format=FORMAT)

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from unbubble.cpus import fit_thread_pools
 from unbubble.cypher.database import Database
 from unbubble.cypher.datasets import Dataset
+from unbubble.cypher.erasures import Erasures
 from unbubble.cypher.feedback import read_feedback
 from unbubble.errors import InputError
 from unbubble.graph.knowledge import COLUMNS, KnowledgeGraph, table
@@ -20,13 +22,14 @@ def export(
     dataset: Dataset,
     relations: Collection[str] | None = None,
     before: int | None = None,
-    events: bool = True,
+    users: Sequence[str] | None = None,
 ) -> KnowledgeGraph:
-    """Only the links of `relations`, and only the events before a time in nanoseconds. All nodes stay.
+    """Only the links of `relations`, and only the events and feedback before a time in nanoseconds. All nodes stay.
 
     After a cut-off, co-viewing is derived again from the remaining events, so that nothing later shows through.
-    Without `events`, only the catalogue and its facts are read.
+    With `users`, only their events are read, and no co-viewing.
     """
+    fit_thread_pools()  # heavy work follows an export
     known = dataset.schema.link_types
     if unknown := sorted(set(relations or ()) - set(known)):
         raise InputError(f"There is no relation {unknown[0]!r} in {dataset.name!r}. Choose from {', '.join(known)}.")
@@ -49,14 +52,18 @@ def export(
             parts.append(part.sort_values(order))
         return table(name, pd.concat(parts) if parts else None)
 
-    users, items, entities = (table(name, read(name, text=True)) for name in ("users", "items", "entities"))
+    everyone, items, entities = (table(name, read(name, text=True)) for name in ("users", "items", "entities"))
     cut_off = np.iinfo(np.int64).max if before is None else before
-    keys = users["id"].tolist() if events else []
+    keys = everyone["id"].tolist() if users is None else users
     happened = edges("events", keys, ["user", "time", "position"], before=cut_off, appended=dataset.appended)
     codes = {relation.name: code for code, relation in enumerate(schema.relations)}
     facts = edges("facts", range(len(items) if codes else 0), list(COLUMNS["facts"]), *codes, codes=codes)
-    stored = schema.also in wanted and before is None and events
+    stored = schema.also in wanted and before is None and users is None
     coviews = edges("coviews", range(len(items) if stored else 0), ["item", "neighbour"])
     feedback = read_feedback(database, dataset.name)
-    graph = KnowledgeGraph(dataset.name, schema, users, items, entities, happened, facts, coviews, feedback)
+    feedback = table("feedback", feedback[feedback["time"] < cut_off])
+    erasures = Erasures(database, dataset.name).keyed()
+    graph = KnowledgeGraph(
+        dataset.name, schema, everyone, items, entities, happened, facts, coviews, feedback, erasures
+    )
     return graph.with_events(happened) if schema.also in wanted and before is not None else graph

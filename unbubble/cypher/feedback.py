@@ -1,21 +1,30 @@
-"""Feedback and erasures. They are keyed by dataset and the user's own ids, outside any copy, and outlast every load."""
+"""Feedback. It is keyed by dataset and the user's own ids, outside any copy, and outlasts every load."""
 
-import hashlib
 import time
 
 import pandas as pd
 
+from unbubble.cypher.changes import BATCH
 from unbubble.cypher.database import Database
-from unbubble.cypher.datasets import Dataset, upgrade
+from unbubble.cypher.datasets import Dataset
+from unbubble.cypher.erasures import Erasures
 from unbubble.cypher.statements import statement
+from unbubble.cypher.upgrade import upgrade
 from unbubble.graph.knowledge import table
 
 
 def set_feedback(database: Database, dataset: Dataset, user: str, item: str, kind: str) -> None:
     """Replaces what the user said of the item before. Once this returns, it is in Neo4j's log on disk."""
     upgrade(database, dataset)
-    key = {"dataset": dataset.name, "user": user, "item": item}
-    database.write(statement("set_feedback"), repeatable=True, kind=kind, time=time.time_ns(), **key)
+    said = {"user": user, "item": item, "kind": kind, "time": time.time_ns()}
+    Erasures(database, dataset.name).write_unless_erased(user, "set_feedback", **said)
+
+
+def restore_feedback(database: Database, dataset: str, exported: pd.DataFrame) -> None:
+    """What a user has said of an item since the export stands."""
+    for start in range(0, len(exported), BATCH):
+        columns = {str(name): cells.tolist() for name, cells in exported.iloc[start : start + BATCH].items()}
+        database.write(statement("restore_feedback"), repeatable=True, dataset=dataset, **columns)
 
 
 def undo_feedback(database: Database, dataset: str, user: str, item: str) -> bool:
@@ -31,19 +40,3 @@ def read_feedback(database: Database, dataset: str, user: str | None = None) -> 
 
 def count_traces(database: Database, dataset: str, user: str) -> dict[str, int]:
     return database.read(statement("count_traces"), dataset=dataset, user=user)[0].data()
-
-
-def record_erasure(database: Database, dataset: Dataset, user: str) -> None:
-    upgrade(database, dataset)
-    database.write(statement("erase"), dataset=dataset.name, user=user, digest=_digest(dataset.name, user))
-
-
-def erased(database: Database, dataset: str, users: "pd.Series[str]") -> "pd.Series[bool]":
-    digests = set(database.read(statement("read_erasures"), dataset=dataset)[0][0])
-    return pd.Series(
-        [bool(digests) and _digest(dataset, user) in digests for user in users.tolist()], users.index, bool
-    )
-
-
-def _digest(dataset: str, user: str) -> str:
-    return hashlib.sha256(f"{dataset}\0{user}".encode()).hexdigest()

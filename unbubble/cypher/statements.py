@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from importlib import resources
 
 from unbubble.errors import InputError
-from unbubble.graph.schema import HAS_GENRE, Schema
+from unbubble.graph.schema import HAS_GENRE, TYPE_NAME, Schema
 
 
 @cache
@@ -36,7 +36,7 @@ def with_literals(query: str, **values: object) -> str:
 
 
 def identifier(name: str) -> str:
-    if not re.fullmatch(r"[A-Z][A-Z0-9_]*", name):
+    if not re.fullmatch(TYPE_NAME, name):
         raise InputError(f"{name!r} can't name a relation. Use capital letters, digits and underscores.")
     return f"`{name}`"
 

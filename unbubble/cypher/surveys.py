@@ -3,14 +3,19 @@
 from typing import Any
 
 from unbubble.cypher.database import Database
-from unbubble.cypher.datasets import Dataset, upgrade
+from unbubble.cypher.datasets import Dataset
+from unbubble.cypher.erasures import Erasures
 from unbubble.cypher.statements import statement
+from unbubble.cypher.upgrade import upgrade
 
 
 def store(database: Database, dataset: Dataset, survey: dict[str, Any]) -> None:
     """A survey with the same `id` is replaced, so one that is sent twice counts once."""
     upgrade(database, dataset)
-    database.write(statement("store_survey"), repeatable=True, dataset=dataset.name, survey=survey)
+    if survey["user"] is None:
+        database.write(statement("store_survey"), repeatable=True, dataset=dataset.name, survey=survey)
+    else:
+        Erasures(database, dataset.name).write_unless_erased(survey["user"], "store_survey", survey=survey)
 
 
 def read(database: Database, dataset: str) -> list[dict[str, Any]]:

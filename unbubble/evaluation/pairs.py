@@ -12,11 +12,10 @@ import pandas as pd
 from unbubble.errors import InputError
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.source import Ints
-from unbubble.graph.titles import simplified
-from unbubble.ingest.files import read_file
+from unbubble.graph.spelling import simplified
+from unbubble.ingest.layouts import open_sheet
 from unbubble.ingest.report import LoadReport
 from unbubble.ingest.roles import plain
-from unbubble.ingest.sheets import read_sheet
 from unbubble.ingest.values import read_ids
 from unbubble.vectors.text import words_of
 
@@ -103,7 +102,7 @@ def _tests(pairs: list[tuple[int, int]], analogies: list[tuple[int, int, int, in
 def _read(path: Path | None, columns: str, graph: KnowledgeGraph) -> Ints:
     if path is None:
         return np.empty((0, len(columns)), np.int64)
-    sheet = read_sheet(path.name, read_file(path), lambda header: set(columns) <= set(map(plain, header)))
+    sheet = open_sheet("pairs", path, lambda header: set(columns) <= set(map(plain, header)), encoding=None)
     header = {plain(column): column for column in sheet.frame.columns}
     if not set(columns) <= header.keys() or sheet.frame.empty:
         raise InputError(f"{path} needs a header with the columns {', '.join(columns)}, and item ids under it.")

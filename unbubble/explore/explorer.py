@@ -69,7 +69,7 @@ class Explorer:
                 chosen, shared(self.source, item, items, lambda: self.documents), strict=True
             )
         )
-        over = None if code is None else label(schema.relations[code].name)
+        over = None if code is None else label(schema.relations[code])
         note = None
         if not known:
             note = (

@@ -60,7 +60,7 @@ class Survey(Frozen):
         if not (self.diverse or self.common or any(map(any, answers.values()))):
             raise InputError("The survey holds no answer. Answer at least one question.")
         schema = catalogue.schema  # one attribute has several names, and must count as one method
-        across = self.across and label(schema.relations[relation_named(schema, self.across)].name)
+        across = self.across and label(schema.relations[relation_named(schema, self.across)])
         return self.model_dump() | answers | {"across": across, "items": items, "format": FORMAT}
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from unbubble.errors import InputError
-from unbubble.graph.schema import Schema
+from unbubble.graph.schema import Relation, Schema
 
 ALSO_CALLED = {
     "DIRECTED_BY": "director",
@@ -21,8 +21,9 @@ ALSO_CALLED = {
 }
 
 
-def label(relation: str) -> str:
-    return ALSO_CALLED.get(relation) or re.sub(r"^(HAS|IN|FROM)_", "", relation).replace("_", " ").lower()
+def label(relation: Relation) -> str:
+    from_name = re.sub(r"^(HAS|IN|FROM)_", "", relation.name).replace("_", " ").lower()
+    return relation.label or ALSO_CALLED.get(relation.name) or from_name
 
 
 def relation_named(schema: Schema, name: str) -> int:
@@ -31,11 +32,11 @@ def relation_named(schema: Schema, name: str) -> int:
     for code, relation in enumerate(schema.relations):
         if wanted in (
             relation.name.casefold(),
-            label(relation.name),
-            *["genre", schema.genre_name] * (relation.kind == "genre"),
+            label(relation).casefold(),
+            *["genre", schema.genre_name.casefold()] * (relation.kind == "genre"),
         ):
             return code
-    choices = ", ".join(label(relation.name) for relation in schema.relations) or "none"
+    choices = ", ".join(label(relation) for relation in schema.relations) or "none"
     raise InputError(f"There is no attribute {name!r}. Choose from: {choices}.")
 
 

@@ -2,6 +2,8 @@
 
 import json
 import tempfile
+from collections.abc import Callable
+from io import BytesIO
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +12,8 @@ from unbubble.errors import FormatError, InputError, check_format
 from unbubble.graph.knowledge import COLUMNS, KnowledgeGraph, table
 from unbubble.graph.schema import Schema
 
-FORMAT = 2
+FORMAT = 3
+ADDED_IN_FORMAT = {"feedback": 2, "erasures": 3}
 MANIFEST = "graph.json"
 
 
@@ -19,22 +22,48 @@ def save_graph(graph: KnowledgeGraph, folder: Path) -> None:
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} already holds something. Name a new or empty folder for the export.")
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+    exists = folder.exists()
+    with tempfile.TemporaryDirectory(prefix=".", dir=folder if exists else folder.parent) as scratch:
         draft = Path(scratch, "export")
         draft.mkdir()
         for name, frame in graph.tables.items():
             frame.to_parquet(draft / f"{name}.parquet")
         manifest = {"format": FORMAT, "name": graph.name, "schema": graph.schema.model_dump()}
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
-        draft.replace(folder)
+        if exists:  # Windows, a mount point or a shell that is in it won't let the folder be replaced
+            for name in (*(f"{name}.parquet" for name in COLUMNS), MANIFEST):
+                (draft / name).rename(folder / name)
+        else:
+            draft.rename(folder)
 
 
 def load_graph(folder: Path) -> KnowledgeGraph:
+    return read_graph(folder, lambda name: (folder / name).read_bytes())
+
+
+def read_graph(where: Path, read: Callable[[str], bytes]) -> KnowledgeGraph:
+    """`read` gives the content of each of the export's files."""
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        check_format(f"The export in {folder}", manifest["format"], FORMAT)
-        names = [name for name in COLUMNS if name != "feedback" or manifest["format"] > 1]
-        tables = {name: table(name, pd.read_parquet(folder / f"{name}.parquet")) for name in names}
-        return KnowledgeGraph(manifest["name"], Schema.model_validate(manifest["schema"]), **tables)
-    except (OSError, ValueError, KeyError) as error:
-        raise FormatError(f"{folder} is not a whole export ({error}). Write one with `unbubble export`.") from error
+        manifest = json.loads(read(MANIFEST))
+        check_format(f"The export in {where}", manifest["format"], FORMAT)
+        names = [name for name in COLUMNS if manifest["format"] >= ADDED_IN_FORMAT.get(name, 1)]
+        tables = {name: table(name, pd.read_parquet(BytesIO(read(f"{name}.parquet")))) for name in names}
+        graph = KnowledgeGraph(manifest["name"], Schema.model_validate(manifest["schema"]), **tables)
+        _check_rows(graph)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise FormatError(f"{where} is not a whole export ({error}). Write one with `unbubble export`.") from error
+    return graph
+
+
+def _check_rows(graph: KnowledgeGraph) -> None:
+    sizes = {
+        "user": len(graph.users),
+        "item": len(graph.items),
+        "neighbour": len(graph.items),
+        "entity": len(graph.entities),
+        "relation": len(graph.schema.relations),
+    }
+    for edges in (graph.events, graph.facts, graph.coviews):
+        for column in edges.columns.intersection(list(sizes)):
+            if not edges[column].between(0, sizes[column] - 1).all():
+                raise ValueError(f"an edge's {column} is not among its nodes")

@@ -13,14 +13,15 @@ from unbubble.graph.schema import IN_CLUSTER, Schema
 
 COLUMNS = {
     "users": {"id": "str", "group": "str"},
-    "items": {"id": "str", "name": "str", "text": "str", "appended": "bool"},
+    "items": {"id": "str", "name": "str", "text": "str", "appended": "bool", "restated": "str"},
     "entities": {"id": "str", "name": "str"},
     "events": {"user": "int64", "item": "int64", "rating": "float64", "time": "int64", "appended": "bool"},
     "facts": {"item": "int64", "relation": "int64", "entity": "int64"},
     "coviews": {"item": "int64", "neighbour": "int64", "strength": "float64", "viewers": "int64"},
     "feedback": {"user": "str", "item": "str", "kind": "str", "time": "int64"},
+    "erasures": {"digest": "str", "key": "str"},
 }
-DEFAULTS: dict[str, str | bool] = {"group": "", "text": "", "appended": False}
+DEFAULTS: dict[str, str | bool] = {"group": "", "text": "", "appended": False, "restated": ""}
 RECENT = 0.99
 
 
@@ -38,8 +39,10 @@ class KnowledgeGraph:
     `events` are sorted by user and then time, in nanoseconds since 1970; ties keep the order of the source.
     `facts` link an item to an entity, `relation` being a position in `schema.relations`.
     `coviews` are derived from `events`. A user's `group` is empty if unknown; only evaluation reads it.
-    `appended` marks what the files of the last full load did not hold.
+    `appended` marks what the files of the last full load did not hold. An item's `restated` lists, between spaces,
+    what appends have changed in it since: `name`, `text` and the names of relations.
     `feedback` uses ids, not rows, as it outlasts every load. Lists heed it, and training does not.
+    `erasures` are keyed digests of the erased users' ids, and the fingerprint of their key.
     """
 
     name: str
@@ -51,6 +54,7 @@ class KnowledgeGraph:
     facts: pd.DataFrame = field(default_factory=lambda: table("facts"))
     coviews: pd.DataFrame = field(default_factory=lambda: table("coviews"))
     feedback: pd.DataFrame = field(default_factory=lambda: table("feedback"))
+    erasures: pd.DataFrame = field(default_factory=lambda: table("erasures"))
 
     def with_events(self, events: pd.DataFrame, keep_clusters: bool = False) -> Self:
         """The graph as it would be had only these events happened: what comes from events is derived afresh.
@@ -80,6 +84,12 @@ class KnowledgeGraph:
         """The events, less the noes of a yes-or-no rating."""
         refused = self.schema.refused(self.events["rating"].to_numpy())
         return self.events[~refused].reset_index(drop=True) if refused.any() else self.events
+
+    @property
+    def has_appended(self) -> bool:
+        return bool(
+            self.events["appended"].any() or self.items["appended"].any() or self.items["restated"].ne("").any()
+        )
 
     @property
     def rated(self) -> bool:

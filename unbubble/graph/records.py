@@ -8,6 +8,7 @@ import pandas as pd
 
 from unbubble.graph.knowledge import KnowledgeGraph, table
 from unbubble.graph.schema import Schema
+from unbubble.graph.spelling import spelling_key
 
 IDENTITY = ["user", "item", "time", "rating"]
 
@@ -39,7 +40,7 @@ class Records:
         else:
             held = graph.events[graph.users["id"].isin(events["user"]).to_numpy()[graph.events["user"]]]
             events = events[~among(events, graph.named(held))]
-        return replace(self, events=events)._joined(graph, appended=True)
+        return _with_restated(graph, replace(self, events=events)._joined(graph, appended=True))
 
     def _joined(self, graph: KnowledgeGraph, appended: bool) -> KnowledgeGraph:
         users = _extended(graph.users, self.events["user"])
@@ -91,6 +92,20 @@ def among(events: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
     return keys(events).isin(keys(others))
 
 
+def _with_restated(old: KnowledgeGraph, new: KnowledgeGraph) -> KnowledgeGraph:
+    """`new` keeps the rows of `old`'s items and entities, and the order of its relations."""
+    before = old.items.reindex(new.items.index).fillna({"name": new.items["id"], "text": ""})
+    changed = {column: np.flatnonzero(before[column] != new.items[column]) for column in ("name", "text")}
+    in_only_one = pd.concat([old.facts, new.facts]).drop_duplicates(keep=False)
+    for code, relation in enumerate(new.schema.relations):
+        if not relation.learnt:
+            changed[relation.name] = in_only_one["item"][in_only_one["relation"] == code].to_numpy()
+    restated = new.items["restated"].to_numpy(object, copy=True)
+    for what, rows in changed.items():
+        restated[rows] = [" ".join(sorted({*listed.split(), what})) for listed in restated[rows]]
+    return replace(new, items=table("items", new.items.assign(restated=restated)))
+
+
 def _keys(frame: pd.DataFrame, columns: list[str]) -> pd.MultiIndex:
     return pd.MultiIndex.from_frame(frame[columns])
 
@@ -106,11 +121,18 @@ def _rows(nodes: pd.DataFrame, ids: "pd.Series[str]") -> np.ndarray:
     return pd.Index(nodes["id"]).get_indexer(distinct)[codes]
 
 
+def spelling_keys(names: "pd.Series[str]") -> "pd.Series[str]":
+    return names.map({name: spelling_key(name) for name in names.unique()}).astype("str")
+
+
 def _known_entities(facts: pd.DataFrame, graph: KnowledgeGraph) -> np.ndarray:
     """A catalogue's "tim burton" is the graph's own Tim Burton, where one entity of that relation has the name."""
     known = graph.facts[["relation", "entity"]].drop_duplicates().join(graph.entities, on="entity")
-    known = known.assign(name=known["name"].str.casefold()).drop_duplicates(["relation", "name"], keep=False)
-    wanted = facts.assign(name=facts["name"].astype("str").str.casefold())
+    known = known[known["relation"].isin(facts["relation"].unique())]
+    if known.empty:
+        return facts["entity"].to_numpy()
+    known = known.assign(name=spelling_keys(known["name"])).drop_duplicates(["relation", "name"], keep=False)
+    wanted = facts.assign(name=spelling_keys(facts["name"]))
     namesake = wanted.merge(known, "left", ["relation", "name"])["id"]
     own = facts["entity"].isin(graph.entities["id"]) | facts["entity"].astype("str").str.contains("://")
     return np.where(own.to_numpy() | namesake.isna().to_numpy(), facts["entity"], namesake)

@@ -1,11 +1,11 @@
 """What a dataset's relations and ratings mean, and the words to say them in."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
 
 from unbubble.errors import InputError
 
@@ -14,6 +14,7 @@ IN_CLUSTER = "IN_CLUSTER"
 LIKED = "LIKED"
 """The first step of a path that starts from feedback, or from a guest's favourite."""
 
+TYPE_NAME = r"[A-Z][^\Wa-z]*"
 LEVELS = 5
 LOWEST_LIKED_LEVEL = 3
 UNRATED_LEVEL = 4
@@ -43,14 +44,26 @@ class Relation(Frozen):
     measures diversity and is the reason of last resort. A `feature` only informs the embeddings.
     """
 
-    name: Annotated[str, StringConstraints(pattern=r"^[A-Z][A-Z0-9_]*$")]
+    name: Annotated[str, StringConstraints(pattern=rf"^{TYPE_NAME}$")]
+    """The type of its edges."""
     kind: Kind
+    label: str = ""
+    """What the data calls it, where `name` can't spell that."""
     both: str = "both have {} in common"
     """The clause for two items that share the entity, whose name replaces the braces."""
     verb: str = ""
     """What the entity did to one item: used when its role differs between the two."""
     appeal: float = 1
     """How much better a reason it makes than co-viewing does."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_2(cls, stored: Any) -> Any:
+        """It had no label, and put a checksum of the words in the name. The clause has the words themselves."""
+        if isinstance(stored, dict) and "label" not in stored and re.search(r"_[0-9A-F]{8}$", stored.get("name", "")):
+            words = re.fullmatch(r"(?:both have the|both are|they share an?) (.+?)(?: \{\})?", stored.get("both", ""))
+            return stored | {"label": words[1].replace("{{", "{").replace("}}", "}") if words else ""}
+        return stored
 
     @property
     def learnt(self) -> bool:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from unbubble.errors import NotFoundError
 from unbubble.graph.schema import Schema
+from unbubble.graph.spelling import says_nothing
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
@@ -63,6 +64,11 @@ class Catalogue:
     def genre_names(self) -> list[str]:
         """Those of the columns of `genres`."""
         return [self.names[self.items + entity] for entity in np.unique(self.genre_links[1]).tolist()]
+
+    @cached_property
+    def telling_genres(self) -> NDArray[np.bool_]:
+        """For each column of `genres`, whether it could be a reason. `Other` can't."""
+        return np.array([not says_nothing(name) for name in self.genre_names] or [False])
 
     def genres_of(self, item: int) -> tuple[str, ...]:
         return tuple(self.genre_names[column] for column in self.genres[item].nonzero()[0].tolist())

@@ -1,6 +1,6 @@
 """Splits events by time. Systems are given `early`, a whole graph rebuilt from the early events alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from unbubble.errors import InputError
-from unbubble.graph.knowledge import KnowledgeGraph
+from unbubble.graph.knowledge import KnowledgeGraph, table
 from unbubble.graph.source import Ints
 
 HELD_OUT_FROM, HIDDEN_FROM = 0.8, 0.6
@@ -80,9 +80,18 @@ def split_events(graph: KnowledgeGraph, kind: str, cut_off: int | None = None) -
         if kind == "kgglm":
             early = position < (length * HIDDEN_FROM).astype(int)
             description += ", and the 20% before that is hidden"
-    split = Split(
-        kind, description, graph.with_events(events[early]), events[before & ~early], events[~before], cut_off
-    )
+    known = replace(graph.with_events(events[early]), feedback=_early_feedback(graph, events[~early], cut_off))
+    split = Split(kind, description, known, events[before & ~early], events[~before], cut_off)
     if not len(split.users):
         raise InputError(f"No user has events on both sides when {description}. Use more data or another split.")
     return split
+
+
+def _early_feedback(graph: KnowledgeGraph, withheld: pd.DataFrame, cut_off: int | None) -> pd.DataFrame:
+    """What was said before the cut-off, or else before that user's first withheld event. With no times, nothing."""
+    feedback = graph.feedback
+    if cut_off is not None:
+        return table("feedback", feedback[feedback["time"] < cut_off])
+    firsts = withheld.groupby("user")["time"].min()
+    until = firsts.set_axis(pd.Index(graph.users["id"].iloc[firsts.index])).reindex(feedback["user"], fill_value=0)
+    return table("feedback", feedback[feedback["time"].to_numpy() < until.to_numpy()])

@@ -1,7 +1,9 @@
-"""Finds items from what people type: an id, or a title in any case and with or without its article, accents or year."""
+"""Finds items from what people type: an id, or a title in any case and with or without its article, accents or year.
+
+Some of a title's words never name an item, as "Toy Story" is not "Toy Story 2". They only bring suggestions.
+"""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -9,10 +11,13 @@ import numpy as np
 
 from unbubble.errors import AmbiguousError, InputError, NotFoundError
 from unbubble.graph.source import Catalogue
+from unbubble.graph.spelling import NUMERALS, simplified
 
-ARTICLE = re.compile(r"^(the|a|an|la|le|les|l|il|el|der|die|das) (?=.)|(?<=.) (the|a|an)$")
+ARTICLE = re.compile(r"^(the|a|an|la|le|les|l|il|el|der|die|das) (?=.)")
+TRAILING_ARTICLE = re.compile(r", (the|a|an)(?=\s*(\(|\d{4}$|$))", re.IGNORECASE)
 YEAR = re.compile(r"(?<=\S)\s*\((\d{4})\)$|(?<=\S)\s+(\d{4})$")
-CLOSE, SURE = 70, 85  # of 100
+CLOSE = 70  # of 100
+SHORTEST_MISSPELT = 5  # letters
 CHOICES, LONGEST = 8, 500
 
 
@@ -26,39 +31,56 @@ def text_ids(values: object) -> tuple[str, ...]:
     return tuple(map(text_id, values if isinstance(values, Iterable) and not isinstance(values, str) else [values]))
 
 
-def simplified(text: str) -> str:
-    letters = re.sub(r"[\u0300-\u036f'\u2019.]", "", unicodedata.normalize("NFKD", text.casefold()))
-    return " ".join(re.findall(r"[^\W_]+", letters.replace("&", " and "))) or text.strip()
-
-
 def _key(title: str) -> str:
-    return ARTICLE.sub("", simplified(title))
+    return ARTICLE.sub("", simplified(TRAILING_ARTICLE.sub("", title)))
+
+
+def _squeezed(key: str) -> str:
+    """The same for `rocky ii` and `rocky2`."""
+    return "".join(NUMERALS.get(word, word) for word in key.split())
+
+
+def _is_misspelling(typed: str, title: str) -> bool:
+    """One slip inside one long word. `Alien` for `Aliens`, or `BLU` for `BLK`, is another thing."""
+    from rapidfuzz.distance import OSA
+
+    if len(typed.split()) != len(title.split()):
+        return False
+    differing = [sorted(pair, key=len) for pair in zip(typed.split(), title.split(), strict=True) if len(set(pair)) > 1]
+    if len(differing) != 1:
+        return False
+    short, long = differing[0]
+    is_a_word = len(short) >= SHORTEST_MISSPELT and (short + long).isalpha() and not {short, long} & NUMERALS.keys()
+    return is_a_word and not long.startswith(short) and OSA.distance(short, long) == 1
 
 
 class Titles:
     def __init__(self, catalogue: Catalogue) -> None:
         self.catalogue = catalogue
 
-    def find(self, wanted: object) -> int:
-        """The row of the one item meant. An id comes before a title."""
+    def find(self, wanted: object, forgiving: bool = True) -> int:
+        """The row of the one item meant. An id comes before a title, and must be exact.
+
+        With `forgiving`, a title may have a small misspelling. Turn it off before storing anything about the item.
+        """
         text, catalogue = text_id(wanted).strip(), self.catalogue
         if text in catalogue.rows:
             return catalogue.rows[text]
-        exact = self._exact(text)
-        partial = exact or self._containing(text) * (not text.isdigit())
-        if len(partial) == 1:
-            return partial[0]
-        if partial:
+        found = self._titled(self._exact(text))
+        if forgiving and not found:
+            found = [row for row in self._titled(self._close(text)) if _is_misspelling(_key(text), self._keys[row][0])]
+        if len(found) == 1:
+            return found[0]
+        if text and not text.isdigit():
+            found = found or self._titled(self._containing(text))
+        if len(found) > 1:
             raise AmbiguousError(
-                f"{text!r} fits {len(partial)} {catalogue.schema.noun}s. Give one's full title or "
-                f"id:{self._listed(partial)}",
-                {catalogue.ids[row]: catalogue.names[row] for row in partial[:CHOICES]},
+                f"{text!r} fits {len(found)} {catalogue.schema.noun}s. Give one's full title or "
+                f"id:{self._listed(found)}",
+                {catalogue.ids[row]: catalogue.names[row] for row in found[:CHOICES]},
             )
-        close = self._close(text) * (not text.isdigit())
-        sure = [row for row, likeness in close if likeness >= SURE]
-        if len(sure) == 1 and re.findall(r"\d+", _key(text)) == re.findall(r"\d+", self._keys[sure[0]][0]):
-            return sure[0]
-        hint = f" Did you mean:{self._listed([row for row, _ in close[:3]])}" if close else " Give its id or title."
+        near = self.search(text, 3) if text and not text.isdigit() else []
+        hint = f" Did you mean:{self._listed(near)}" if near else " Give its id or title."
         raise NotFoundError(f"There is no {catalogue.schema.noun} {text!r} in {catalogue.dataset!r}.{hint}")
 
     def search(self, text: str, limit: int) -> list[int]:
@@ -66,18 +88,25 @@ class Titles:
         text = text.strip()
         if not text:
             return self._popular(range(self.catalogue.items))[:limit]
-        found = self._exact(text) + self._containing(text, beginnings=True)
+        found = self._exact(text) + self._popular(self._squeezed_rows.get(_squeezed(_key(text)), []))
+        found += self._containing(text, beginnings=True)
         found += [self.catalogue.rows[text]] if text in self.catalogue.rows else []
-        return list(dict.fromkeys(found or [row for row, _ in self._close(text)]))[:limit]
+        if len(found) < limit and not (found and text.isascii()):
+            found += self._holding(text)
+        return list(dict.fromkeys(found or self._close(text)))[:limit]
+
+    def _titled(self, rows: list[int]) -> list[int]:
+        """An item with no title is called by its id, which no other spelling names."""
+        return [row for row in rows if self.catalogue.names[row] != self.catalogue.ids[row]]
 
     @cached_property
     def _keys(self) -> list[list[str]]:
-        """For each item: its title without the year, with it, and then its other titles in brackets."""
+        """For each item: its title without the year, with it, and then a dated one's other titles in brackets."""
         keys = []
         for title in self.catalogue.names[: self.catalogue.items]:
             bare = re.sub(r"(?<=\S)\s*\(\d{4}\)$", "", title)
-            parts = [part for part in re.split(r"[()]|a\.k\.a\.", bare) if part.strip()] if "(" in bare else []
-            keys.append([_key(bare), _key(title), *map(_key, parts)])
+            parts = re.split(r"[()]|a\.k\.a\.", bare) if bare != title and "(" in bare else []
+            keys.append([_key(bare), _key(title), *(_key(part) for part in parts if part.strip())])
         return keys
 
     @cached_property
@@ -87,6 +116,13 @@ class Titles:
         for row, keys in enumerate(self._keys):
             for key in set(keys):
                 rows.setdefault(key, []).append(row)
+        return rows
+
+    @cached_property
+    def _squeezed_rows(self) -> dict[str, list[int]]:
+        rows: dict[str, list[int]] = {}
+        for key, some in self._rows.items():
+            rows.setdefault(_squeezed(key), []).extend(some)
         return rows
 
     def _exact(self, text: str) -> list[int]:
@@ -102,23 +138,31 @@ class Titles:
 
     def _containing(self, text: str, beginnings: bool = False) -> list[int]:
         """Titles that have every word, or with `beginnings`, a word that begins with each."""
-        words = [f" {word}{' ' * (not beginnings)}" for word in _key(text).split()]
-        titles = self._padded
+        end, titles = "" if beginnings else " ", self._padded
+        words = _key(text).split()
         rows: Iterable[int] = range(len(titles) if words else 0)
         for word in words:
-            rows = [row for row in rows if word in titles[row]]
+            spelt, as_number = f" {word}{end}", f" {NUMERALS.get(word)} "
+            rows = [row for row in rows if spelt in titles[row] or (word in NUMERALS and as_number in titles[row])]
         return self._popular(rows)
+
+    def _holding(self, text: str) -> list[int]:
+        """Titles that hold the text anywhere, spaces apart: `starwars`, or a word of a script with no spaces."""
+        wanted = _squeezed(_key(text))
+        return self._popular(row for key, rows in self._squeezed_rows.items() if wanted in key for row in rows)
 
     @cached_property
     def _padded(self) -> list[str]:
-        return [f" {simplified(title)} " for title in self.catalogue.names[: self.catalogue.items]]
+        """Each title's words, and then the numbers among them as digits."""
+        titles = (simplified(title).split() for title in self.catalogue.names[: self.catalogue.items])
+        return [f" {' '.join(words + [NUMERALS[word] for word in words if word in NUMERALS])} " for words in titles]
 
-    def _close(self, text: str) -> list[tuple[int, float]]:
+    def _close(self, text: str) -> list[int]:
         from rapidfuzz import fuzz, process
 
         titles = [keys[0] for keys in self._keys]
         found = process.extract(_key(text), titles, scorer=fuzz.ratio, limit=CHOICES, score_cutoff=CLOSE)
-        return [(row, likeness) for _, likeness, row in found]
+        return [row for _, _, row in found]
 
     def _popular(self, rows: Iterable[int]) -> list[int]:
         found = np.fromiter(rows, np.int64)

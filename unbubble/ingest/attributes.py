@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-import zlib
+from collections.abc import Iterable
+from itertools import count
 
+from unbubble.graph import attributes
 from unbubble.graph.schema import HAS_GENRE, Relation
 from unbubble.ingest.films import FILMS, role
 from unbubble.ingest.sheets import ATOMIC_TYPE
@@ -18,13 +20,41 @@ PEOPLE = {
     r"(book )?author": ("author", role("HAS_AUTHOR", "wrote", 200)),
     r"instructor|teacher|taught by": ("instructor", role("TAUGHT_BY", "teaches", 100)),
 }
+LONGEST_NAME = 44
 TOPIC_APPEAL, NAMELESS_APPEAL = 4, 0.05
+
+
+class RelationNames:
+    """Gives each label one type of edge, the stored one if it has any, and no two labels the same."""
+
+    def __init__(self, stored: Iterable[Relation]) -> None:
+        self._names = {self._key(relation): relation.name for relation in stored}
+        self._stored = set(self._names.values())
+        self._names.setdefault(self._key(genre_relation("genre")), HAS_GENRE)
+
+    def named(self, relation: Relation) -> Relation:
+        key = self._key(relation)
+        if key not in self._names:
+            choices = (f"{relation.name}_{number}" if number > 1 else relation.name for number in count(1))
+            self._names[key] = next(name for name in choices if name not in self._names.values())
+        if self._names[key] == relation.name:
+            return relation
+        return relation.model_copy(update={"name": self._names[key], "label": attributes.label(relation)})
+
+    def is_stored(self, relation: Relation) -> bool:
+        return relation.name in self._stored
+
+    @staticmethod
+    def _key(relation: Relation) -> str:
+        return attributes.label(relation) if relation.name.startswith("HAS_") else relation.name
 
 
 def label_of(name: str) -> str:
     """`film.film.production_companies` and `hasProductionCompany` are both "production company"."""
-    last = re.split(r"[/#.](?=\w{2,})", ATOMIC_TYPE.sub("", name)) if " " not in name else [name]
-    words = " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", last[-1]).lower().split()).removeprefix("has ")
+    last = ATOMIC_TYPE.sub("", name).removesuffix("(s)")
+    if " " not in last and not re.fullmatch(r"\w+/\w+", last):  # a path or an address, unlike Size/Fit
+        last = re.split(r"[/#.](?=\w{2,})", last)[-1]
+    words = " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", last).lower().split()).removeprefix("has ")
     return re.sub(r"(?<![isu])(?<!ie|ew)s$", "", re.sub(r"(?<!ser|pec|mov)ies$", "y", words)) or name
 
 
@@ -43,13 +73,12 @@ def genre_relation(label: str) -> Relation:
 
 
 def _topic(label: str) -> Relation:
-    letters = unicodedata.normalize("NFKD", label).encode("ascii", "ignore").decode().upper()
-    name = "_".join(re.findall(r"[A-Z0-9]+", letters))[:40]
-    if not re.fullmatch(r"[a-z0-9 ]{1,40}", label):  # so that no two labels share a name
-        name = f"{name}_{zlib.crc32(label.encode()):08X}".lstrip("_")
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", label).upper())
+    name = "_".join(["HAS", *words])[:LONGEST_NAME]
     verbal = re.fullmatch(r"\w+(ed|en|de|t) (by|in|on|for|at|from|with)", label)
     both = f"both {'are' if verbal else 'have the'} {_literal(label)} {{}}"
-    return Relation(name=f"HAS_{name}", kind="topic", both=both, appeal=TOPIC_APPEAL)
+    own_words = "" if re.fullmatch(r"[a-z0-9 ]{1,40}", label) else label
+    return Relation(name=name, kind="topic", label=own_words, both=both, appeal=TOPIC_APPEAL)
 
 
 def _literal(text: str) -> str:

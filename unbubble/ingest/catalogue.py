@@ -2,27 +2,33 @@
 
 import ast
 import re
-from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
 import pandas as pd
 
 from unbubble.graph.schema import Relation
-from unbubble.ingest.attributes import genre_relation, label_of, relation_for
+from unbubble.graph.spelling import FLAGS, is_placeholder
+from unbubble.ingest.attributes import RelationNames, genre_relation, label_of, relation_for
 from unbubble.ingest.films import value_facts
 from unbubble.ingest.report import LoadReport
-from unbubble.ingest.sheets import LIST_SEPARATOR, Sheet
-from unbubble.ingest.values import MISSING, read_ids, tidied
+from unbubble.ingest.roles import plain
+from unbubble.ingest.sheets import LIST_SEPARATOR, Sheet, are_few
+from unbubble.ingest.values import MISSING, read_ids, tidied, unescaped
 
 NO_VALUE = {*MISSING, "unknown", "(no genres listed)"}
 NUMBER_OR_DATE = (
     r"[-+$€£]? ?\d[\d.,:/ TZ+-]*(%|[$€£]|[eE][+-]\d+|[a-zA-Z]{1,4})?|"
     r"\d\d?[ -][A-Za-z]{3,9}[ -]\d+|[A-Za-z]{3,9} \d+,? \d{4}"
 )
+NOT_ABOUT_TASTE = {
+    "about stock or sale": r"(is|in|outof)?stock(status|level)?|.*availab(le|ility).*|currency(code)?|warehouse|"
+    r"(is)?(active|visible|enabled)|visibility|(listing|product|item|tax|inventory)?status|taxclass",
+    "about people": r"(user|customer|client|buyer|shopper|visitor)(id|name|email)?|email",
+}
+"""Columns that their names rule out."""
 MOST_WORDS = 5  # on average, in a value
 ENOUGH_TO_JUDGE = 30  # items
-CONSISTENT = 0.8
 
 
 class Catalogue(NamedTuple):
@@ -32,13 +38,13 @@ class Catalogue(NamedTuple):
     """By label."""
 
 
-def read_catalogue(sheet: Sheet, columns: dict[str, str], known: Collection[str], report: LoadReport) -> Catalogue:
-    """A column that is one of the `known` relations stays one, however it looks in these few rows."""
+def read_catalogue(sheet: Sheet, columns: dict[str, str], types: RelationNames, report: LoadReport) -> Catalogue:
+    """A column that is one of the stored relations stays one, however it looks in these few rows."""
     sheet = sheet.without(sheet.frame[columns["item"]] == "", "with no item", report)
     sheet = sheet.without(sheet.frame.duplicated(), "that repeat an earlier row", report)
     ids = read_ids(sheet, columns["item"], report)
     described = {
-        field: sheet.frame[columns[role]] if role in columns else ""
+        field: unescaped(sheet.frame[columns[role]]) if role in columns else ""
         for role, field in (("title", "name"), ("text", "text"))
     }
     items = pd.DataFrame({"id": ids, **described})
@@ -52,11 +58,13 @@ def read_catalogue(sheet: Sheet, columns: dict[str, str], known: Collection[str]
     for column in sheet.frame.columns.difference([c for role, c in columns.items() if role != "genre"], sort=False):
         label, is_genre = label_of(column), column == columns.get("genre")
         label = "genre" if is_genre and re.search("genre|class", label) else label
-        relation = genre_relation(label) if is_genre else relation_for(label)
+        relation = genre_relation(label) if is_genre else types.named(relation_for(label))
         values = _values(sheet.frame[column], column, is_genre)
-        if why := None if is_genre or relation.name in known else _not_categorical(values, len(items)):
+        if why := None if is_genre or types.is_stored(relation) else _not_categorical(column, values, len(items)):
             skipped.append(f"{column} ({why})")
         elif len(values) and (is_genre or "genre" not in columns or relation.name != genre_relation("").name):
+            if not is_genre:  # "Other" is a genre to filter by, though no reason
+                values = values[~values.isin([value for value in values.unique() if is_placeholder(value)])]
             prefix = "genre" if is_genre else "person" if relation.kind == "person" else label
             facts.append(value_facts(ids[values.index], values, relation.name, f"{prefix}:"))
             relations[label] = relation
@@ -65,44 +73,37 @@ def read_catalogue(sheet: Sheet, columns: dict[str, str], known: Collection[str]
     return Catalogue(items, facts, relations)
 
 
-def item_columns(sheet: Sheet, columns: dict[str, str], insisted: Collection[str]) -> tuple[Sheet, dict[str, str]]:
-    """The catalogue that a table of events carries along: each item's most usual title, genre and text.
-
-    A column that varies within an item describes something else, such as the customer or their review.
-    """
-    item = columns["item"]
-    rows = sheet.frame[sheet.frame[item] != ""]
-    frame, kept = rows[[item]].drop_duplicates(), {"item": item}
-    for role in ("title", "genre", "text"):
-        if (column := columns.get(role)) and column != item:
-            filled = rows[rows[column] != ""]
-            counts = filled.groupby([item, column], sort=False).size().sort_values(ascending=False, kind="stable")
-            usual = counts[~counts.index.get_level_values(0).duplicated()]
-            if role in insisted or (usual - 1).sum() >= CONSISTENT * (len(filled) - len(usual)):
-                frame[column] = frame[item].map(usual.index.to_frame().set_index(item)[column]).fillna("")
-                kept[role] = column
-    return Sheet(sheet.name, frame, sheet.unit), kept
-
-
 def _values(cells: "pd.Series[str]", column: str, is_genre: bool) -> "pd.Series[str]":
     """One a row, under its cell's index."""
-    lists: pd.Series
     if column.endswith(":token_seq") and not re.search("title|name|desc|text", column):
         lists = cells.str.split()
-    elif cells.str.contains(LIST_SEPARATOR).any():
-        lists = cells.str.split(LIST_SEPARATOR)
-    elif cells.str.fullmatch(r"\[.*\]").any():
-        lists = cells.map(_bracketed)
     else:
-        separator = next((mark for mark in "|;" if cells.str.contains(mark, regex=False).any()), ",")
-        lists = cells.str.split(separator, regex=False)
-        plural = column.lower().endswith(("s", "cast")) and lists.map(len).ne(2).any()
-        # "Smith, John" is one value. Commas make a list only where a part also stands alone.
-        parts = lists[lists.map(len) > 1].explode().astype("str").str.strip()
-        if separator == "," and not (is_genre or plural or parts.isin(cells[cells != ""]).mean() > 0.3):
-            lists = cells
-    values = tidied(lists.explode().dropna().astype("str"))
+        listed = cells.str.contains(LIST_SEPARATOR)
+        bracketed = cells.str.fullmatch(r"\[.*\]") & ~listed
+        written = unescaped(cells[~listed & ~bracketed])
+        plural = column.lower().endswith(("s", "cast", "(s)"))
+        parts = [
+            cells[listed].str.split(LIST_SEPARATOR),
+            cells[bracketed].map(_bracketed),
+            _split(written, is_genre, plural),
+        ]
+        lists = pd.concat([part.astype(object) for part in parts]).reindex(cells.index)
+    values = tidied(unescaped(lists.explode().dropna().astype("str")))
     return values[~values.str.lower().isin(NO_VALUE) & (values != "[]")]
+
+
+def _split(cells: "pd.Series[str]", is_genre: bool, plural: bool) -> pd.Series:
+    """At a bar; and at a weaker separator only if the cells with a stronger one are strays."""
+    bars, semicolons, commas = (cells.str.contains(mark, regex=False) for mark in "|;,")
+    separators = "|"
+    if are_few(int(bars.sum()), int((bars | semicolons | commas).sum())):
+        separators += ";"
+    if are_few(int((bars | semicolons).sum()), int((bars | semicolons | commas).sum())):
+        # "Smith, John" is one value. Commas make a list only where a part also stands alone.
+        parts = cells[commas].str.split(",").explode().astype("str").str.strip()
+        if is_genre or (plural and cells.str.count(",").ne(1).any()) or parts.isin(cells[cells != ""]).mean() > 0.3:
+            separators += ","
+    return cells.str.split(f"[{separators}]", regex=True)
 
 
 def _bracketed(cell: str) -> list[str]:
@@ -114,9 +115,14 @@ def _bracketed(cell: str) -> list[str]:
     return cell[1:-1].split(",") if cell.startswith("[") and cell.endswith("]") else [cell]
 
 
-def _not_categorical(values: "pd.Series[str]", items: int) -> str | None:
+def _not_categorical(column: str, values: "pd.Series[str]", items: int) -> str | None:
     if values.empty:
         return "empty"
+    for why, names in NOT_ABOUT_TASTE.items():
+        if re.fullmatch(names, plain(column)):
+            return why
+    if are_few(int((~values.str.lower().isin([*FLAGS, "0", "1"])).sum()), len(values)):
+        return "yes or no"
     if values.str.fullmatch(NUMBER_OR_DATE).mean() > 0.6:
         return "numbers or dates"
     if values.str.match(r"https?://|/\S+\.\w+$").mean() > 0.9 and values.is_unique:

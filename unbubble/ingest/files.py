@@ -4,7 +4,8 @@ import gzip
 import re
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -14,36 +15,58 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from unbubble.errors import InputError
+from unbubble.graph.export import MANIFEST
 
 MAX_FILE_BYTES = 1 << 30
 MAX_DEPTH = 3
+EXPORT_MARK = "coviews.parquet"
 
 
 def is_bundle(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() == ".zip" or not path.exists()
 
 
+def is_in_export(path: Path) -> bool:
+    return path.with_name(MANIFEST).exists() and path.with_name(EXPORT_MARK).exists()
+
+
 def read_file(path: Path) -> bytes:
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".json", ".jsonl"):
-        raise InputError(f"{path} can't be read as it is. Save it as CSV, TSV or Parquet.")
     with path.open("rb") as file:
         return _content(str(path), file, path.stat().st_size)
 
 
+def check_size(name: str, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        limit = f"{MAX_FILE_BYTES >> 30} GB a file, unpacked"
+        raise InputError(f"{name} is over the limit of {limit}. Split it, and use --append.")
+
+
+@contextmanager
+def decoding(name: str, encoding: str | None) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        raise InputError(
+            f"{name} is not {(encoding or 'utf-8').upper()} text. Save it as UTF-8 (in a spreadsheet, “CSV UTF-8”), "
+            "or name its encoding, as in --encoding cp1252."
+        ) from error
+
+
 def _content(name: str, file: IO[bytes], size: int) -> bytes:
-    content = b""
-    if size <= MAX_FILE_BYTES:
-        try:
-            content = gzip.open(file).read(MAX_FILE_BYTES + 1) if name.lower().endswith(".gz") else file.read()  # noqa: SIM115
-        except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
-            raise InputError(f"{name} is damaged ({error}). Copy or download it again.") from error
-    if max(size, len(content)) > MAX_FILE_BYTES:
-        raise InputError(f"{name} is over the limit of {MAX_FILE_BYTES >> 30} GB a file. Split it, and use --append.")
+    check_size(name, size)
+    try:
+        content = gzip.open(file).read(MAX_FILE_BYTES + 1) if name.lower().endswith(".gz") else file.read()  # noqa: SIM115
+    except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise InputError(f"{name} is damaged ({error}). Copy or download it again.") from error
+    check_size(name, len(content))
     return content
 
 
 class Bundle:
-    """A zip or a folder, whose files are found by name however they are nested."""
+    """A zip or a folder, whose files are found by name however they are nested.
+
+    The tables of an export hold row numbers in place of ids, so they are never found as a user's own.
+    """
 
     def __init__(self, path: Path, depth: int = MAX_DEPTH) -> None:
         self.path = path
@@ -59,14 +82,17 @@ class Bundle:
             )
         else:
             raise InputError(f"{path} does not exist.")
+        manifests = (PurePosixPath(name) for name in self._sizes if PurePosixPath(name).name == MANIFEST)
+        self.exports = [file.parent for file in manifests if str(file.with_name(EXPORT_MARK)) in self._sizes]
 
     def find(self, name: str) -> list[str]:
         return self.matching(re.escape(name))
 
     def matching(self, pattern: str) -> list[str]:
-        """Hidden files, such as the twins that macOS adds to a zip, never match."""
+        """Hidden files, such as the twins that macOS adds to a zip and Excel's locks, never match."""
+        own = (name for name in self._sizes if PurePosixPath(name).parent not in self.exports)
         return sorted(
-            name for name in self._sizes if re.fullmatch(rf"(?!\.)(?:{pattern})", PurePosixPath(name).name.lower())
+            name for name in own if re.fullmatch(rf"(?!\.|~\$)(?:{pattern})", PurePosixPath(name).name.lower())
         )
 
     def read(self, name: str) -> bytes:
@@ -89,10 +115,8 @@ class Bundle:
             ) from error
 
     def table(self, name: str, columns: Sequence[str], separator: str, encoding: str) -> "Table":
-        try:
-            text = self.read(name).decode(encoding)
-        except UnicodeDecodeError as error:
-            raise InputError(f"{name} in {self.path} is not UTF-8 text ({error}). Use the original file.") from error
+        with decoding(name, encoding):
+            text = self.read(name).decode(encoding).removeprefix("\ufeff")
         return Table(name, text, columns, separator)
 
 

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from unbubble.graph.schema import HAS_GENRE, Relation, Schema
+from unbubble.graph.spelling import spelling_key
 
 
 def role(name: str, verb: str, appeal: float) -> Relation:
@@ -50,14 +51,10 @@ def listed_facts(items: "pd.Series[str]", cells: "pd.Series[str]", relation: str
 
 
 def value_facts(items: "pd.Series[str]", values: "pd.Series[str]", relation: str, prefix: str) -> pd.DataFrame:
-    """An entity's id is its name after `prefix`. Values that differ only in letter case take their usual spelling."""
-
-    def key(names: "pd.Series[str]") -> "pd.Series[str]":
-        return names.str.casefold().str.rstrip(".")
-
+    """An entity's id is its name after `prefix`. Values that differ in case or punctuation take the usual spelling."""
     spellings = values.value_counts().index.to_series()
-    usual = spellings.groupby(key(spellings).to_numpy()).first()
-    names = key(values).map(usual).astype("str").array
+    usual = spellings.groupby([spelling_key(name) for name in spellings]).transform("first")
+    names = values.map(usual).astype("str").array
     facts = pd.DataFrame({"item": items.array, "relation": relation, "name": names})
     return facts.assign(entity=prefix + facts["name"])[facts["name"] != ""]
 

@@ -1,6 +1,6 @@
 """Finds the tables of a folder or zip by their file names."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,10 +8,19 @@ import pandas as pd
 
 from unbubble.errors import InputError
 from unbubble.ingest.files import Bundle, read_file
+from unbubble.ingest.formats import Expected, read_sheet
 from unbubble.ingest.report import LoadReport
-from unbubble.ingest.sheets import IsHeader, Sheet, frame_sheet, read_sheet
+from unbubble.ingest.sheets import Sheet, frame_sheet
 
 TABLE = r"\.(csv|tsv|parquet)(\.gz)?"
+ANY_TABLE = r"\.(csv|tsv|parquet|jsonl|ndjson|xlsx)(\.gz)?"
+USUAL_NAMES = {
+    "events": "ratings|events|interactions",
+    "items": "movies|items|products|catalog|catalogue",
+    "kg": "kg|triples",
+    "tags": "tags",
+}
+"""Those of MovieLens' CSV files, and those that people usually give their own files and sheets."""
 
 
 class Layout(NamedTuple):
@@ -24,15 +33,9 @@ ATOMIC_GRAPH = {"kg": r".*\.kg", "links": r".*\.link"}
 LAYOUTS = (
     Layout({"events": r".*\.inter", "items": r".*\.item", **ATOMIC_GRAPH}),  # RecBole
     Layout({"events": r"implicit_ratings_\w+\.csv", "items": r"items_\w+\.csv"}, ("lesson", "viewed")),  # MARS
-    Layout(  # MovieLens' CSV files, and the names that people usually give their own
-        {
-            "events": f"(ratings|events|interactions){TABLE}",
-            "items": f"(movies|items|products|catalog|catalogue){TABLE}",
-            "kg": f"(kg|triples){TABLE}",
-            "tags": f"tags{TABLE}",
-        }
-    ),
-    Layout({"events": f".*{TABLE}"}),
+    # A workbook beside a CSV file is most often its source, so it counts only where there is none.
+    *(Layout({part: f"({names}){kind}" for part, names in USUAL_NAMES.items()}) for kind in (TABLE, ANY_TABLE)),
+    *(Layout({"events": f".*{kind}"}) for kind in (TABLE, ANY_TABLE)),
 )
 
 
@@ -50,7 +53,7 @@ def parts_of(bundle: Bundle, report: LoadReport) -> tuple[dict[str, Source], tup
         if bundle.matching(layout.files["events"]):
             parts = members(bundle, layout.files)
             read = {member.name for member in parts.values()}
-            if unread := [name for name in bundle.matching(f".*({TABLE}|\\.user)") if name not in read]:
+            if unread := [name for name in bundle.matching(f".*({ANY_TABLE}|\\.user)") if name not in read]:
                 report.notes.append(f"Not read: {', '.join(Path(name).name for name in unread[:10])}.")
             return dict(parts), layout.words
     raise InputError(f"{bundle.path} has no ratings.dat, and no table of events. Name the file that holds them.")
@@ -67,9 +70,8 @@ def members(bundle: Bundle, files: Mapping[str, str]) -> dict[str, Member]:
     return {part: Member(bundle, names[0]) for part, names in found.items()}
 
 
-def open_sheet(part: str, source: Source, is_header: IsHeader) -> Sheet:
+def open_sheet(part: str, source: Source, is_header: Callable[[list[str]], bool], encoding: str | None) -> Sheet:
     if isinstance(source, pd.DataFrame):
         return frame_sheet(f"the {part} DataFrame", source)
-    if isinstance(source, Member):
-        return read_sheet(Path(source.name).name, source.bundle.member(source.name), is_header)
-    return read_sheet(source.name, read_file(source), is_header)
+    content = source.bundle.member(source.name) if isinstance(source, Member) else read_file(source)
+    return read_sheet(Path(source.name).name, content, Expected(is_header, USUAL_NAMES.get(part, part), encoding))

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 
 import pandas as pd
 
+from unbubble.graph.spelling import NUMERALS
 from unbubble.ingest.dbpedia import Dbpedia, page_title, without_qualifier
 from unbubble.ingest.films import release_year
 from unbubble.ingest.report import LoadReport
@@ -20,12 +21,7 @@ SHARED = "film links to a page that another film claims too"
 MAX_YEARS_APART = 2  # a festival premiere can come well before the release
 MISSPELLING = 0.88
 FILLERS = {"the", "a", "an", "la", "le", "les", "l", "il", "el", "and", "part"}
-NUMBERS = "one two three four five six seven eight nine ten eleven twelve"
-SPELLINGS = {
-    **{word: str(n) for n, word in enumerate(NUMBERS.split(), 1)},
-    **{word: str(n) for n, word in enumerate(("ii", "iii", "iv", "v", "vi", "vii", "viii"), 2)},
-    **{"dr": "doctor", "sixth": "6th", "monsieur": "mr"},
-}
+SPELLINGS = NUMERALS | {"dr": "doctor", "sixth": "6th", "monsieur": "mr"}
 
 
 def checked_links(films: pd.DataFrame, dbpedia: Dbpedia, report: LoadReport) -> pd.DataFrame:

@@ -17,7 +17,18 @@ class ReadOptions(Frozen):
     rating_scale: tuple[float, float] | None = None
     noun: Word | None = None
     verb: Word | None = None
+    encoding: str | None = None
+    """Of text files. By default UTF-8, and Latin-1 in MovieLens' `.dat` layout."""
     paper: bool = False
+
+    @field_validator("encoding")
+    @classmethod
+    def _known(cls, encoding: str | None) -> str | None:
+        try:
+            "a".encode(encoding or "utf-8")
+        except LookupError as error:
+            raise ValueError("name a text encoding, such as utf-8, utf-16 or cp1252") from error
+        return encoding
 
     @field_validator("rating_scale")
     @classmethod

@@ -20,14 +20,15 @@ GRAPH = {
     "kg/train.dat": "810b69c045d816eebea0ed47d45ca1b7f25c9c29dd463970fa9031e984f92a5e",
     "kg/valid.dat": "8dd8c2196bf43812f463b88a0283f23012e734bca1577228c9cc7d5fda2b266a",
 }
-REMEDY = "If you have the files, run `unbubble load-kg ML_1M_ZIP --kg GRAPH_FOLDER`."
+RATINGS_REMEDY = "Get ml-1m.zip another way, such as with a browser, and run `unbubble load-kg ml-1m.zip`."
+GRAPH_REMEDY = "Try again later, or name a copy of the DBpedia graph with --kg. `--kg none` goes without."
 
 
 def download_ratings() -> Path:
-    return fetch(os.environ.get("UNBUBBLE_DATA_MIRROR", RATINGS_URL), RATINGS, folders.cache(), REMEDY)[0]
+    return fetch(os.environ.get("UNBUBBLE_DATA_MIRROR", RATINGS_URL), RATINGS, folders.cache(), RATINGS_REMEDY)[0]
 
 
 def download_graph() -> Path:
     folder = folders.cache() / "ml-1m-kg"
-    fetch(os.environ.get("UNBUBBLE_DATA_MIRROR", GRAPH_URL), GRAPH, folder, REMEDY)
+    fetch(os.environ.get("UNBUBBLE_DATA_MIRROR", GRAPH_URL), GRAPH, folder, GRAPH_REMEDY)
     return folder

@@ -84,7 +84,7 @@ class Roles:
             if len(found) > 1:
                 raise InputError(
                     f"In {sheet.name}, the {role} could be {' or '.join(map(repr, found))}. "
-                    f"Say which, as in --column {_quoted(f'{role}={found[0]}')}."
+                    f"Say which, as in --column {quoted(f'{role}={found[0]}')}."
                 )
             if found:
                 assigned[role] = found[0]
@@ -129,5 +129,5 @@ def _listed(columns: Sequence[str]) -> str:
     return ", ".join(repr(column[:40]) for column in list(dict.fromkeys(columns))[:30])
 
 
-def _quoted(argument: str) -> str:
+def quoted(argument: str) -> str:
     return argument if re.fullmatch(r"[\w=:.-]+", argument) else repr(argument)

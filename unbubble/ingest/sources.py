@@ -6,23 +6,28 @@ from pathlib import Path
 
 import pandas as pd
 
-from unbubble.errors import InputError
+from unbubble.cpus import fit_thread_pools
+from unbubble.defaults import MAX_EVENTS, MAX_ITEMS
+from unbubble.errors import DownloadError, InputError
+from unbubble.graph.export import read_graph
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.records import Records
 from unbubble.ingest import dbpedia, movielens, published
 from unbubble.ingest import paper as paper_rules
 from unbubble.ingest.diversity import with_diversity
-from unbubble.ingest.files import Bundle, is_bundle
-from unbubble.ingest.films import FILMS, catalogue_facts
-from unbubble.ingest.layouts import ATOMIC_GRAPH, Source, members, parts_of
+from unbubble.ingest.files import Bundle, is_bundle, is_in_export
+from unbubble.ingest.films import FILMS
+from unbubble.ingest.layouts import ANY_TABLE, ATOMIC_GRAPH, Source, members, parts_of
 from unbubble.ingest.links import checked_links
 from unbubble.ingest.options import ReadOptions
 from unbubble.ingest.report import LoadReport
 from unbubble.ingest.sample import sample_records
 from unbubble.ingest.tabular import TableReader
+from unbubble.ingest.values import check_leading_zeros
 
 Given = str | Path | pd.DataFrame | None
-MAX_ITEMS, MAX_EVENTS = 1_000_000, 200_000_000
+NO_GRAPH = "none"
+"""As `kg`, it keeps MovieLens-1M's graph from being downloaded."""
 
 
 def default_name(source: Given) -> str:
@@ -44,17 +49,39 @@ def read_source(
 ) -> tuple[KnowledgeGraph, LoadReport]:
     """A new graph, or the graph `onto` with these files appended. The `options` are the fields of `ReadOptions`.
 
-    `source` is the text "ml-1m" or "sample", a folder or zip in a known layout, or a table of events.
+    `source` is the text "ml-1m" or "sample", an export, a folder or zip in a known layout, or a table of events.
     """
+    fit_thread_pools()
     report = LoadReport()
-    records = _read(source, kg, items, ReadOptions.checked(**options), onto, report)
+    reading = ReadOptions.checked(**options)
+    if exported := _exported(source):
+        if onto or kg is not None or items is not None or reading != ReadOptions():
+            raise InputError(f"{source} is an export, which is loaded whole. Leave out --append and the other options.")
+        graph = replace(exported, name=name or default_name(source))
+        report.describe(graph)
+        return graph, report
+    records = _read(source, kg, items, reading, onto, report)
     if len(records.events) > MAX_EVENTS or max(len(records.items), records.events["item"].nunique()) > MAX_ITEMS:
         raise InputError(f"That is over the limit of {MAX_EVENTS:,} events or {MAX_ITEMS:,} items.")
+    if onto:
+        check_leading_zeros(records.events["user"], onto.users["id"], "user", repr(onto.name))
+        named = pd.concat([records.items["id"], records.events["item"]])
+        check_leading_zeros(named, onto.items["id"], "item", repr(onto.name))
     graph = records.appended_to(onto) if onto else records.graph(name or default_name(source))
     if onto:
         report.drop(len(onto.events) + len(records.events) - len(graph.events), "events that were already loaded")
     report.describe(graph, onto)
     return graph, report
+
+
+def _exported(source: Given) -> KnowledgeGraph | None:
+    """The graph of a folder or zip that holds one export and no other data."""
+    if not isinstance(source, str | Path) or source in ("ml-1m", "sample"):
+        return None
+    bundle = _opened(source)
+    if not isinstance(bundle, Bundle) or len(bundle.exports) != 1 or bundle.matching(rf".*({ANY_TABLE}|\.dat|\.inter)"):
+        return None
+    return read_graph(bundle.path, lambda name: bundle.member(str(bundle.exports[0] / name)))
 
 
 def _read(
@@ -67,16 +94,21 @@ def _read(
         return sample_records()
     if isinstance(source, str) and source == "ml-1m":
         source, kg = published.download_ratings(), published.download_graph() if kg is None else kg
-    events, graph, catalogue = map(_opened, (source, kg, items))
+    events, graph, catalogue = map(_opened, (source, None if isinstance(kg, str) and kg == NO_GRAPH else kg, items))
+    if isinstance(graph, Bundle) and graph.exports and not graph.matching(".*"):
+        raise InputError(f"{graph.path} is an export. Load it as the source, with no --kg.")
     wiki = graph if isinstance(graph, Bundle) and not graph.matching(ATOMIC_GRAPH["kg"]) else None
-    if options.paper and not wiki:
-        raise InputError("--paper keeps only the films that are linked to DBpedia, so it needs that graph as --kg.")
 
     labels: dict[str, str] = {}
     if isinstance(events, Bundle) and (events.find("ratings.dat") or events.find("movies.dat")):
-        if catalogue is not None or graph is not wiki or options != ReadOptions(paper=options.paper):
-            raise InputError("MovieLens-1M's layout takes only --paper, and the DBpedia graph as --kg.")
-        records = _movielens(events, report)
+        of_tables = (options.columns, options.date_order, options.noun, options.verb)
+        if catalogue is not None or graph is not wiki or any(of_tables):
+            raise InputError(
+                "MovieLens-1M's layout takes only --paper, --encoding, --rating-scale and DBpedia as --kg."
+            )
+        records = movielens.read_movielens(events, options, onto, report)
+        if kg is None and not onto and movielens.has_movielens_ids(records.items):
+            wiki = _published_graph(report)
         if not wiki:
             report.notes.append("With no --kg, the graph holds only genres, years and co-viewing.")
     else:
@@ -90,6 +122,8 @@ def _read(
             parts |= _atomic_graph(graph)
         reader = TableReader(options, onto, report)
         records, labels = reader.read(parts, words), reader.labels
+    if options.paper and not wiki:
+        raise InputError("--paper keeps only the films that are linked to DBpedia, so it needs that graph as --kg.")
     if wiki:
         records = _with_dbpedia(records, wiki, options.paper, report)
     return records if onto else with_diversity(records, labels, report)
@@ -103,6 +137,8 @@ def _opened(given: Given) -> Bundle | Path | pd.DataFrame | None:
     path = Path(given).expanduser()
     if path.name.lower() == "ratings.dat" and path.is_file():
         return Bundle(path.parent, depth=1)
+    if path.is_file() and path.suffix in (".parquet", ".json") and is_in_export(path):
+        raise InputError(f"{path} is part of an export, and holds row numbers for ids. Load the folder {path.parent}.")
     return Bundle(path) if is_bundle(path) else path
 
 
@@ -115,10 +151,13 @@ def _atomic_graph(graph: Bundle | Path | pd.DataFrame) -> dict[str, Source]:
     return {}
 
 
-def _movielens(bundle: Bundle, report: LoadReport) -> Records:
-    films = movielens.read_films(bundle, report)
-    ratings = movielens.read_ratings(bundle, films, report)
-    return Records(FILMS, films[["id", "name"]], ratings, catalogue_facts(films), movielens.read_genders(bundle))
+def _published_graph(report: LoadReport) -> Bundle | None:
+    """The ratings are still worth loading where the graph can't be had."""
+    try:
+        return Bundle(published.download_graph())
+    except DownloadError as error:
+        report.notes.append(str(error))
+        return None
 
 
 def _with_dbpedia(records: Records, kg: Bundle, paper: bool, report: LoadReport) -> Records:

@@ -1,6 +1,6 @@
 """Joins a user's tables of events, items and triples into one set of records."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import pandas as pd
 
@@ -8,21 +8,22 @@ from unbubble.errors import InputError
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.records import Records
 from unbubble.graph.schema import Relation, Schema
-from unbubble.ingest.attributes import relation_for
-from unbubble.ingest.catalogue import Catalogue, item_columns, read_catalogue
+from unbubble.ingest.attributes import RelationNames, relation_for
+from unbubble.ingest.carried import DESCRIBING, carried_catalogue
+from unbubble.ingest.catalogue import Catalogue, read_catalogue
 from unbubble.ingest.events import read_events
 from unbubble.ingest.films import FILMS, listed_facts, release_year, value_facts
 from unbubble.ingest.layouts import Source, open_sheet
 from unbubble.ingest.movielens import readable_title
 from unbubble.ingest.options import ReadOptions
 from unbubble.ingest.report import LoadReport
-from unbubble.ingest.roles import Roles, plain, words_for
+from unbubble.ingest.roles import Roles, plain, quoted, words_for
 from unbubble.ingest.sheets import Sheet
 from unbubble.ingest.triples import read_triples, triple_columns
+from unbubble.ingest.values import check_leading_zeros, tidied
 
 NO_EVENTS = {"user": "str", "item": "str", "rating": "float64", "time": "int64"}
 NO_FACTS = pd.DataFrame(columns=["item", "relation", "entity", "name"], dtype="str")
-DESCRIBING = ("title", "genre", "text")
 LONGEST_TITLE = 80  # on average, for a description that stands in for one
 
 
@@ -32,6 +33,7 @@ class TableReader:
     def __init__(self, options: ReadOptions, stored: KnowledgeGraph | None, report: LoadReport) -> None:
         self.options, self.stored, self.report = options, stored, report
         self.roles = Roles(options.columns)
+        self.types = RelationNames(stored.schema.relations if stored else ())
         self.headers: list[str] = []
         self.labels: dict[str, str] = {}
         """Each relation's name in the data's own words."""
@@ -40,19 +42,22 @@ class TableReader:
         events, fields, carried = pd.DataFrame(columns=list(NO_EVENTS)).astype(NO_EVENTS), dict[str, object](), None
         if "events" in parts:
             optional = ["time", "rating", "quantity", *DESCRIBING * ("items" not in parts)]
-            carried = self._open("events", parts["events"], ["user", "item"], optional)
-            scale = self.stored.schema if self.stored and self.stored.rated else None
-            events, fields = read_events(*carried, self.options, scale, self.report)
+            sheet, columns = self._open("events", parts["events"], ["user", "item"], optional)
+            carried = carried_catalogue(sheet, columns, self.roles.chosen, self.stored.items if self.stored else None)
+            self._describe_events(sheet, columns, carried[1])
+            events, fields = read_events(sheet, columns, self.options, self.stored, self.report)
             if not fields["timed"]:
                 self.report.notes.append("There is no time column. If that is wrong, name it with --column time=NAME.")
             elif self.stored and not self.stored.schema.timed:
                 self.report.notes.append(f"{self.stored.name} was loaded with no times, so these times are not kept.")
         if "items" in parts:
-            catalogue = self._catalogue(*self._open("items", parts["items"], ["item"], list(DESCRIBING)))
+            sheet, columns = self._open("items", parts["items"], ["item"], list(DESCRIBING))
+            self.report.notes.append(_columns_used(sheet, columns))
+            catalogue = self._catalogue(sheet, columns)
             self._check_match(events["item"], catalogue.items["id"])
             catalogue = self._without_strays(catalogue, events["item"])
         elif carried:
-            catalogue = self._catalogue(*item_columns(*carried, self.roles.chosen))
+            catalogue = self._catalogue(*carried)
             catalogue = _only(catalogue, events["item"])
         else:
             catalogue = Catalogue(pd.DataFrame(columns=["id", "name"], dtype="str"), [], {})
@@ -68,7 +73,7 @@ class TableReader:
         every = pd.concat([items, pd.DataFrame({"id": events["item"].unique(), "name": ""})])
         every = pd.concat([every, self.stored.items] if self.stored else [every]).drop_duplicates("id")
         if "tags" in parts:
-            facts.append(_tags(parts["tags"], every["id"]))
+            facts.append(self._tags(parts, every["id"]))
             relations["tag"] = relation_for("tag")
         if "kg" in parts:
             more, named = self._triples(parts, every, any(r.kind == "genre" for r in relations.values()))
@@ -86,21 +91,36 @@ class TableReader:
     def _open(
         self, part: str, source: Source, required: list[str], optional: list[str]
     ) -> tuple[Sheet, dict[str, str]]:
-        sheet = open_sheet(
+        sheet = self._sheet(
             part, source, lambda header: all(self.roles.candidates(r, header, part == "items") for r in required)
         )
-        columns = self.roles.assign(sheet, required, optional)
         self.headers += list(sheet.frame.columns)
-        used = ", ".join(f"{role} = {column}" for role, column in columns.items())
-        unread = [column for column in sheet.frame.columns if column not in columns.values()] * (part == "events")
-        self.report.notes.append(f"In {sheet.name}: {used}." + f" Not read: {', '.join(unread)}." * bool(unread))
-        return sheet, columns
+        return sheet, self.roles.assign(sheet, required, optional)
+
+    def _sheet(self, part: str, source: Source, is_header: Callable[[list[str]], bool]) -> Sheet:
+        return open_sheet(part, source, is_header, self.options.encoding)
+
+    def _describe_events(self, sheet: Sheet, columns: dict[str, str], of_items: dict[str, str]) -> None:
+        doubtful = {role: column for role, column in columns.items() if role in DESCRIBING and role not in of_items}
+        used = {role: column for role, column in columns.items() if role not in doubtful}
+        unread = [column for column in sheet.frame.columns if column not in used.values()]
+        self.report.notes.append(_columns_used(sheet, used) + (f" Not read: {', '.join(unread)}." if unread else ""))
+        for role, column in doubtful.items():
+            option = f"--column {quoted(f'{role}={column}')}"
+            self.report.notes.append(f"Nothing shows that {column} describes the item. If it does, pass {option}.")
 
     def _catalogue(self, sheet: Sheet, columns: dict[str, str]) -> Catalogue:
-        text = columns.get("text")
-        if "title" not in columns and text and sheet.frame[text].str.len().mean() <= LONGEST_TITLE:
-            columns = {"title" if role == "text" else role: column for role, column in columns.items()}
-        return read_catalogue(sheet, columns, self.stored.schema.link_types if self.stored else (), self.report)
+        """A short description stands in for a missing title, but never replaces a stored one."""
+        catalogue = read_catalogue(sheet, columns, self.types, self.report)
+        items = catalogue.items
+        if "title" in columns or "text" not in columns or items["text"].str.len().mean() > LONGEST_TITLE:
+            return catalogue
+        stand_in = tidied(items["text"])
+        title = stand_in
+        if self.stored:
+            stored = self.stored.items[self.stored.items["name"] != self.stored.items["id"]].set_index("id")["name"]
+            title = items["id"].map(stored).astype("str").fillna(stand_in)
+        return catalogue._replace(items=items.assign(name=title, text=items["text"].mask(title == stand_in, "")))
 
     def _without_strays(self, catalogue: Catalogue, used: "pd.Series[str]") -> Catalogue:
         """In a catalogue with titles, a row with none that nothing refers to is a total or a footnote."""
@@ -113,13 +133,8 @@ class TableReader:
     def _check_match(self, used: "pd.Series[str]", listed: "pd.Series[str]") -> None:
         listed = pd.concat([listed, self.stored.items["id"]]) if self.stored else listed
         used = used.drop_duplicates()
-        unlisted, unused = used[~used.isin(listed)], listed[~listed.isin(used)]
-        twins = unlisted[unlisted.str.lstrip("0").isin(unused.str.lstrip("0"))]
-        if len(twins):
-            raise InputError(
-                f"The events have the item {twins.iloc[0]!r}, and the catalogue has it only with other leading zeros. "
-                "Export both files with ids as text."
-            )
+        unlisted = used[~used.isin(listed)]
+        check_leading_zeros(used, listed, "item", "the catalogue")
         if len(used) and len(unlisted) == len(used):
             raise InputError(
                 f"No item of the events, such as {used.iloc[0]!r}, is in the catalogue. "
@@ -134,9 +149,16 @@ class TableReader:
     def _triples(
         self, parts: Mapping[str, Source], items: pd.DataFrame, has_genre: bool
     ) -> tuple[list[pd.DataFrame], dict[str, Relation]]:
-        sheet = open_sheet("kg", parts["kg"], lambda header: triple_columns(header) is not None)
-        links = open_sheet("links", parts["links"], lambda header: len(header) == 2) if "links" in parts else None
-        return read_triples(sheet, links, items, has_genre, self.report)
+        sheet = self._sheet("kg", parts["kg"], lambda header: triple_columns(header) is not None)
+        links = self._sheet("links", parts["links"], lambda header: len(header) == 2) if "links" in parts else None
+        return read_triples(sheet, links, items, has_genre, self.types, self.report)
+
+    def _tags(self, parts: Mapping[str, Source], ids: "pd.Series[str]") -> pd.DataFrame:
+        """MovieLens' tags. Who gave a tag is not read."""
+        sheet = self._sheet("tags", parts["tags"], lambda header: "tag" in map(plain, header))
+        columns = Roles({"genre": "tag"}).assign(sheet, ["item", "genre"], [])
+        rows = sheet.frame[sheet.frame[columns["item"]].isin(ids)]
+        return value_facts(rows[columns["item"]], rows[columns["genre"]], relation_for("tag").name, "tag:")
 
 
 def _only(catalogue: Catalogue, ids: "pd.Series[str]") -> Catalogue:
@@ -145,9 +167,5 @@ def _only(catalogue: Catalogue, ids: "pd.Series[str]") -> Catalogue:
     return Catalogue(catalogue.items[catalogue.items["id"].isin(ids)], facts, catalogue.relations)
 
 
-def _tags(source: Source, ids: "pd.Series[str]") -> pd.DataFrame:
-    """MovieLens' tags. Who gave a tag is not read."""
-    sheet = open_sheet("tags", source, lambda header: "tag" in map(plain, header))
-    columns = Roles({"genre": "tag"}).assign(sheet, ["item", "genre"], [])
-    rows = sheet.frame[sheet.frame[columns["item"]].isin(ids)]
-    return value_facts(rows[columns["item"]], rows[columns["genre"]], relation_for("tag").name, "tag:")
+def _columns_used(sheet: Sheet, columns: dict[str, str]) -> str:
+    return f"In {sheet.name}: {', '.join(f'{role} = {column}' for role, column in columns.items())}."

@@ -8,46 +8,58 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from unbubble.ingest.sheets import Sheet
+from unbubble.ingest.sheets import MOST_STRAYS, Sheet, are_few
+from unbubble.ingest.values import ROUNDED
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 SHORT_DATE = r"^(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d{2})\b,?"
 ORDERS: dict[DateOrder, str] = {"dmy": r"\3-\2-\1", "mdy": r"\3-\1-\2", "ymd": r"\1-\2-\3"}
 NUMBER = r"-?\d{1,19}([.,]\d+)?"
-COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])[0-5]\d[0-5]\d)?"
+COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){0,2})?"
+"""A date with no separators, and perhaps its hour, minute and second."""
 SPELLED = ("%d-%b-%y", "%d-%b-%y %H:%M", "%d-%b-%y %H:%M:%S", "%Y-%m-%d %I:%M %p", "%Y-%m-%d %I:%M:%S %p")
 MOST_SPELLINGS = 12
 SERIAL_DAYS, SERIAL_EPOCH = (20_000, 80_000), 25_569  # a spreadsheet's days since 1900
-SECOND, DAY = 10**9, 86_400 * 10**9
+SECOND = 10**9
+UNIT_BOUNDS = (1e11, 1e14, 1e17)
+"""A count since 1970 that passes each of these is in milliseconds, microseconds and nanoseconds."""
+LIKELY_SECONDS = (1e8, 4.2e9)  # 1973 to 2103
 
 
 def read_times(sheet: Sheet, column: str, order: DateOrder | None = None) -> "pd.Series[int]":
     """Nanoseconds since 1970, missing where a cell can't be read. A time with no zone is taken as UTC."""
     cells = sheet.frame[column]
-    if (rounded := cells.str.fullmatch(r"\d[.,]\d+[eE]\+?\d+")).any():
+    if (rounded := cells.str.fullmatch(ROUNDED)).any():
         raise sheet.fault(column, rounded, "has been rounded. Export the column with all its digits.")
     grouped = cells.str.fullmatch(r"\d{1,3}([,. '\xa0]\d{3}){2,}")
     cells = cells.mask(grouped, cells[grouped].str.replace(r"\D", "", regex=True))
     numeric = cells.str.fullmatch(NUMBER)
-    if cells[numeric].str.fullmatch(COMPACT).all():
+    compact = cells[numeric].str.fullmatch(COMPACT).reindex(cells.index, fill_value=False)
+    if compact.any() and 2 * compact.sum() >= numeric.sum():
+        cells = cells.mask(numeric, cells.str.pad(14, "right", "0").where(compact, ""))
         numeric[:] = False
     dates = cells[~numeric].drop_duplicates()
     parsed = _dates(dates, sheet, column, order).set_axis(pd.Index(dates))
-    times = [_counts(cells[numeric], sheet, column), parsed.reindex(cells[~numeric]).set_axis(cells.index[~numeric])]
+    times = [_counts(cells[numeric]), parsed.reindex(cells[~numeric]).set_axis(cells.index[~numeric])]
     return pd.concat(times).reindex(cells.index)
 
 
-def _counts(cells: "pd.Series[str]", sheet: Sheet, column: str) -> "pd.Series[int]":
-    """Seconds to nanoseconds since 1970, or a spreadsheet's days, told apart by their size."""
+def _counts(cells: "pd.Series[str]") -> "pd.Series[int]":
+    """A spreadsheet's days, or seconds to nanoseconds since 1970, told apart by the size of nearly all the cells."""
     cells = cells.str.replace(",", ".")
     size = cells.astype("float64[pyarrow]").to_numpy(np.float64)
-    unit = SECOND // 1000 ** np.searchsorted([1e11, 1e14, 1e17], np.abs(size))
-    if len(size) and SERIAL_DAYS[0] < size.min() and size.max() < SERIAL_DAYS[1]:
-        return pd.Series(((size - SERIAL_EPOCH) * 86_400_000).round().astype(np.int64) * 10**6, cells.index, "Int64")
-    if len(size) and np.abs(size).min() < 1e8:  # steps counted from the start, not dates: one unit for all
-        unit[:] = unit.min()
-    if (late := np.abs(size) * unit >= 2.0**63).any():
-        raise sheet.fault(column, pd.Series(late, cells.index), "is not a time before the year 2262.")
+    serial = (SERIAL_DAYS[0] < size) & (size < SERIAL_DAYS[1])
+    if are_few(int((~serial).sum()), len(size)):
+        milliseconds = ((size[serial] - SERIAL_EPOCH) * 86_400_000).round().astype(np.int64)
+        return pd.Series(milliseconds * 10**6, cells.index[serial], "Int64")
+    unit = SECOND // 1000 ** np.searchsorted(UNIT_BOUNDS, np.abs(size))
+    seconds = size * unit / SECOND
+    readable = (LIKELY_SECONDS[0] <= seconds) & (seconds < LIKELY_SECONDS[1])
+    if not are_few(int((~readable).sum()), len(size)):  # steps counted from a start, not dates: one unit for all
+        usual = np.quantile(np.abs(size), 1 - MOST_STRAYS, method="lower")
+        unit[:] = SECOND // 1000 ** np.searchsorted(LIKELY_SECONDS[1] * 1000.0 ** np.arange(3), usual)
+        readable = np.abs(size) * unit < 2.0**63
+    cells, size, unit = cells[readable], size[readable], unit[readable]
     whole = cells.str.replace(r"\..*", "", regex=True).astype("int64[pyarrow]").to_numpy(np.int64)
     fraction = cells.str.replace(r"^-?\d+", "0", regex=True).astype("float64[pyarrow]").to_numpy(np.float64)
     fraction = np.copysign(fraction, size)
@@ -86,7 +98,7 @@ def _parsed(cells: "pd.Series[str]") -> "pd.Series[int]":
         r"^(\d{4})[./](\d+)[./]", r"\1-\2-", regex=True
     )
     times = pd.Series(pd.NA, cells.index, "Int64")
-    left, spellings = cells[cells.str.contains(r"\d")], ["ISO8601", *SPELLED]
+    left, spellings = cells[cells.str.contains(r"\d")], ["ISO8601", "%Y%m%d%H%M%S", *SPELLED]
     for attempt in range(len(spellings) + MOST_SPELLINGS):
         if left.empty:
             break

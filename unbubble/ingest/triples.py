@@ -7,12 +7,12 @@ import pandas as pd
 
 from unbubble.errors import InputError
 from unbubble.graph.schema import HAS_GENRE, Relation
-from unbubble.ingest.attributes import genre_relation, label_of, relation_for
+from unbubble.ingest.attributes import RelationNames, genre_relation, label_of, relation_for
 from unbubble.ingest.dbpedia import page_title
 from unbubble.ingest.report import LoadReport
 from unbubble.ingest.roles import THINGS, plain
 from unbubble.ingest.sheets import Sheet
-from unbubble.ingest.values import read_ids, tidied
+from unbubble.ingest.values import read_ids, tidied, unescaped
 
 PARTS = {
     "head": rf"(head|subject|source|src|from|h|s|{THINGS})(id)?",
@@ -30,7 +30,7 @@ def triple_columns(header: Sequence[str]) -> list[str] | None:
 
 
 def read_triples(
-    sheet: Sheet, links: Sheet | None, items: pd.DataFrame, has_genre: bool, report: LoadReport
+    sheet: Sheet, links: Sheet | None, items: pd.DataFrame, has_genre: bool, types: RelationNames, report: LoadReport
 ) -> tuple[list[pd.DataFrame], dict[str, Relation]]:
     """Facts, and their relations by label. An item is known by its id, or by the entity that `links` gives it.
 
@@ -43,7 +43,7 @@ def read_triples(
     triples = pd.DataFrame({part: read_ids(sheet, c, report) for part, c in zip(PARTS, columns, strict=True)})
     triples["label"] = triples["relation"].map({name: label_of(name) for name in triples["relation"].unique()})
     naming = triples["label"].isin(NAMING)
-    names = triples[naming].drop_duplicates("head").set_index("head")["tail"].pipe(tidied)
+    names = triples[naming].drop_duplicates("head").set_index("head")["tail"].pipe(unescaped).pipe(tidied)
     item_of = _item_of(links, items, report)
 
     found, stray = [], []
@@ -75,7 +75,11 @@ def read_triples(
         relation = genre_relation(label) if label == "genre" and named and not has_genre else relation_for(label, named)
         if relation.name == HAS_GENRE and relation.kind != "genre":
             relation = relation.model_copy(update={"name": "HAS_GRAPH_GENRE"})
-        kept.append(facts.assign(relation=relations.setdefault(label, relation).name, name=name))
+        kept.append(
+            facts.assign(
+                relation=relations.setdefault(label, types.named(relation)).name, name=unescaped(name.astype("str"))
+            )
+        )
     return kept, relations
 
 

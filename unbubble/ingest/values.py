@@ -1,4 +1,8 @@
-"""Reads ids, numbers and ratings from a sheet's text."""
+"""Reads ids, names and numbers from a sheet's text."""
+
+import html
+import html.entities
+import re
 
 import numpy as np
 import pandas as pd
@@ -10,16 +14,18 @@ from unbubble.ingest.sheets import Sheet
 
 YES_OR_NO = {"true": "1", "yes": "1", "y": "1", "like": "1", "false": "0", "no": "0", "n": "0", "dislike": "0"}
 MISSING = ("", "n/a", "#n/a", "nan", "null", "none", "nat", "\\n", "-", "?", "<na>")
-ENOUGH_TO_SEE_THE_TOP = 100  # ratings
-FEWEST_LIKED = 0.1
+ROUNDED = r"[-+]?\d([.,]\d+[eE]\+?|[eE]\+)\d\d"
+"""A long number as a spreadsheet shortens it, such as 1.2E+11."""
+HTML_ESCAPE = r"&(?:amp;)*(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z]\w{1,8};)"
 
 
 def read_ids(sheet: Sheet, column: str, report: LoadReport) -> "pd.Series[str]":
     """Ids stay text. Only the `.0` that a spreadsheet or pandas puts after a whole number is taken off."""
     ids = sheet.frame[column]
     distinct = ids.drop_duplicates()
+    rounded = distinct.str.fullmatch(rf"{ROUNDED}|-?\d{{16,}}[.,]0")
     for wrong, complaint in (
-        (distinct.str.fullmatch(r"\d[.,]\d+[eE]\+\d+"), "has been rounded. Export the column as text, not numbers."),
+        (rounded, "has been rounded. Export the column as text, not numbers."),
         (distinct.str.contains(r"[\r\n]"), "runs over several lines. Look for a quote that is not closed."),
         (distinct.str.len() > MAX_ID, f"is too long for an id: the limit is {MAX_ID} characters."),
     ):
@@ -41,6 +47,17 @@ def tidied(names: "pd.Series[str]") -> "pd.Series[str]":
     return names.str.replace(r"[\s\x00-\x1f\x7f-\xa0]+", " ", regex=True).str.strip()
 
 
+def unescaped(cells: "pd.Series[str]") -> "pd.Series[str]":
+    """`Mia&#39;s`, as a web page holds it, becomes `Mia's`. `R&D; Sales` stays."""
+
+    def character(escape: re.Match[str]) -> str:
+        is_real = escape[1].startswith("#") or escape[1] in html.entities.html5
+        return html.unescape(f"&{escape[1]}") if is_real else escape[0].replace("&amp;", "&")
+
+    escaped = cells.str.contains("&", regex=False)
+    return cells.mask(escaped, cells[escaped].str.replace(HTML_ESCAPE, character, regex=True))
+
+
 def is_missing(cells: "pd.Series[str]") -> "pd.Series[bool]":
     return cells.str.lower().isin(MISSING)
 
@@ -54,18 +71,16 @@ def read_numbers(cells: "pd.Series[str]") -> "pd.Series[float]":
     return pd.Series(np.where(np.isfinite(numbers), numbers, np.nan)[codes], cells.index)
 
 
-def rating_scale(ratings: "pd.Series[float]", sheet: Sheet, column: str) -> tuple[float, float]:
-    """The usual scale that holds the ratings. With many of them, a short scale ends at the highest."""
-    low, high = float(ratings.min()), float(ratings.max())
-    many = ratings.count() >= ENOUGH_TO_SEE_THE_TOP
-    top = next((float(top) for top in (1, 5, 10, 20, 100) if high <= top), None)
-    if many and 1 < high <= 10 and ratings.nunique() > 2:
-        top = float(np.ceil(high))
-    if top is not None:
-        scale = (-max(top, -low) if low < 0 else 1 if low > 0 and 1 < top <= 10 else 0), top
-        if not many or (ratings >= sum(scale) / 2).sum() >= FEWEST_LIKED * ratings.count():
-            return scale
-    raise InputError(
-        f"In {sheet.name}, {column} runs from {low:g} to {high:g} and looks like a count, not a rating. "
-        "Pass --column rating= to take every row as a positive, or give its scale with --rating-scale LOW HIGH."
-    )
+def check_leading_zeros(ids: "pd.Series[str]", known: "pd.Series[str]", role: str, where: str) -> None:
+    """Refuses an unknown id that is a known one but for its zeros, such as `7` for `007`."""
+    ids = ids.drop_duplicates()
+    new = ids[~ids.isin(known) & ids.str.isdigit()]
+    absent = known[~known.isin(ids)]
+    twins = absent[absent.str.lstrip("0").isin(new.str.lstrip("0"))]
+    if len(twins):
+        twin = twins.iloc[0]
+        given = new[new.str.lstrip("0") == twin.lstrip("0")].iloc[0]
+        raise InputError(
+            f"The {role} {given!r} is in {where} only with other leading zeros, as {twin!r}. "
+            "A spreadsheet drops them: export the ids as text."
+        )

@@ -7,6 +7,7 @@ import numpy as np
 from unbubble.gnn.hops import Numbering
 from unbubble.graph.schema import LEVELS
 from unbubble.graph.source import GraphSource, Ints
+from unbubble.graph.spelling import says_nothing
 from unbubble.recommender.eucpg import Search
 from unbubble.recommender.links import Citation, Joined
 from unbubble.recommender.past import Past
@@ -96,12 +97,13 @@ class Citer:
     def _by_genre(self, item: int) -> Citation | None:
         """The last resort: the liked item whose genres are most alike, through the rarest one that they share."""
         catalogue, liked = self.catalogue, self.past.liked_items[self.past.liked_items != item][::-1]
-        alike = np.minimum(catalogue.genres[liked], catalogue.genres[item]).sum(1)
+        alike = np.minimum(catalogue.genres[liked], catalogue.genres[item] * catalogue.telling_genres).sum(1)
         if not alike.any():
             return None
         liked, alike = liked[alike > 0], alike[alike > 0]
         anchor = int(liked[(alike * [self._weight(anchor, 0) ** 0.2 for anchor in liked.tolist()]).argmax()])
         owner, genre = catalogue.genre_links
         shared = np.intersect1d(genre[owner == item], genre[owner == anchor])
+        shared = shared[[not says_nothing(catalogue.names[catalogue.items + entity]) for entity in shared]]
         (relation,) = catalogue.schema.names("genre")
         return Citation(anchor, (relation, relation), catalogue.items + int(shared[catalogue.reach[shared].argmin()]))

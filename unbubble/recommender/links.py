@@ -7,6 +7,7 @@ import numpy as np
 
 from unbubble.graph.schema import Relation
 from unbubble.graph.source import Catalogue, Edges, Ints
+from unbubble.graph.spelling import says_nothing
 
 CHANGE_OF_ROLE = 0.4
 SPECIFIC_TOPIC = 15  # items: a topic on more is a weaker reason, and one on fewer a stronger
@@ -39,7 +40,7 @@ class Joined:
         for node, last, viewers in self._leaving[item]:
             if node < self._catalogue.items:
                 links[Citation(node, also, viewers=viewers)] = 1
-            else:
+            elif not says_nothing(self._catalogue.names[node]):
                 for anchor, first, _ in self._arriving[node]:
                     if anchor != item and (appeal := self._appeal(relations[first], relations[last], node)):
                         links[Citation(anchor, (relations[first].name, relations[last].name), node)] = appeal

@@ -43,6 +43,8 @@ class PlacedModel:
         """Views, with a usual number for a new item: with no discount, new items would fill every list."""
         self.untried = then == 0
         """The items that nobody had chosen when the model was trained."""
+        walked = catalogue.schema.names("person", "topic")
+        self.new_relations = [name for name in walked if name not in described.relations]
         self.new_share = len(new) / catalogue.items
         self.drift = (np.abs(catalogue.views - then).sum() + trained_on - then.sum()) / trained_on
 
@@ -59,6 +61,8 @@ class PlacedModel:
         """Why retraining is due, if it is."""
         if self.new_share > RETRAIN_AT_NEW_ITEMS:
             return f"{self.new_share:.0%} of the items are new to the model"
+        if self.new_relations:
+            return f"the relation {self.new_relations[0]} is new to the model"
         if self.drift > RETRAIN_AT_DRIFT:
             return f"the events have changed by {self.drift:.0%} since training"
         return None

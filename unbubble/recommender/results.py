@@ -120,8 +120,8 @@ class Overview(Result):
     @classmethod
     def of(cls, catalogue: Catalogue, example_user: str | None) -> Self:
         schema = catalogue.schema
-        named = [r.name for r in schema.relations if r.kind in ("person", "topic") and "{}" in r.both]
-        attributes = tuple(map(label, [*schema.names("genre"), *named]))
+        named = [r for r in schema.relations if r.kind in ("person", "topic") and "{}" in r.both]
+        attributes = tuple(map(label, [*map(schema.relation, schema.names("genre")), *named]))
         genres = tuple(sorted(catalogue.genre_names))
         return cls(
             catalogue.dataset,

@@ -1,8 +1,9 @@
 """Filters and controls: what a person asks of their list."""
 
 import difflib
+import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated
 
 import numpy as np
@@ -12,11 +13,14 @@ from unbubble.defaults import MAX_GENRES_NAMED, MAX_ITEMS_NAMED
 from unbubble.errors import InputError
 from unbubble.graph.schema import Frozen
 from unbubble.graph.source import Catalogue, Floats, Ints
-from unbubble.graph.titles import simplified, text_ids
+from unbubble.graph.spelling import simplified, spelling_key
+from unbubble.graph.titles import text_ids
 from unbubble.progress import log
 from unbubble.recommender.past import Past
 
 MORE, LESS_USUAL = 1.0, 4.0  # in log-probability
+MOST_LEVELS = 10
+LEVEL_SEPARATOR = re.compile(r">|::|/|[\u203a»→]")
 Genres = Annotated[tuple[str, ...], BeforeValidator(text_ids), Field(max_length=MAX_GENRES_NAMED)]
 Items = Annotated[tuple[str, ...], BeforeValidator(text_ids), Field(max_length=MAX_ITEMS_NAMED)]
 
@@ -46,8 +50,9 @@ class Steering:
     def __init__(self, wishes: Wishes, catalogue: Catalogue) -> None:
         self.wishes, self.catalogue = wishes, catalogue
         self.only, never, self.more = map(self._columns, (wishes.genres, wishes.not_genres, wishes.more))
-        if clash := set(never) & {*self.only, *self.more}:
-            raise InputError(f"{catalogue.genre_names[min(clash)]} is both asked for and ruled out. Choose one.")
+        for name in wishes.genres + wishes.more:
+            if never and set(self._columns([name])) <= set(never):
+                raise InputError(f"{name} is both asked for and ruled out. Choose one.")
         out = [self._rows(wishes.deny)]
         if never:
             out.append(np.flatnonzero(catalogue.genres[:, never].any(1)))
@@ -85,17 +90,19 @@ class Steering:
         return boost
 
     def _columns(self, wanted: Iterable[str]) -> list[int]:
+        """A name covers every spelling of its genre, and every genre below it: `Drinks` has `Drinks > Tea`."""
         names, what = self.catalogue.genre_names, self.catalogue.schema.genre_name
-        columns = []
+        columns = set()
         for name in wanted:
-            keys = [simplified(known).replace(" ", "") for known in names]
-            key = simplified(name).replace(" ", "")
-            if name not in names and key not in keys:
-                close = [names[keys.index(near)] for near in difflib.get_close_matches(key, keys, 1)]
+            key = _key(name)
+            covered = {column for column, known in enumerate(names) if key in _levels(known)}
+            if not covered:
+                spellings = {known_key: spelt for known in names for known_key, spelt in _levels(known).items()}
+                close = [spellings[near] for near in difflib.get_close_matches(key, spellings, 1)]
                 hint = f"Did you mean {close[0]!r}?" if close else f"Choose from: {'; '.join(sorted(names)) or 'none'}."
                 raise InputError(f"There is no {what} {name!r} in {self.catalogue.dataset!r}. {hint}")
-            columns.append(names.index(name) if name in names else keys.index(key))
-        return sorted(set(columns))
+            columns |= covered
+        return sorted(columns)
 
     def _rows(self, ids: tuple[str, ...]) -> Ints:
         """A shop's stock list may well hold items that were never loaded. If none is known, it is the wrong list."""
@@ -105,3 +112,15 @@ class Steering:
                 raise InputError(f"There is no item {unknown[0]!r} in {self.catalogue.dataset!r}. Use the items' ids.")
             log.warning("%d of the listed ids, such as %r, are not in the catalogue.", len(unknown), unknown[0])
         return np.array([rows[item] for item in ids if item in rows], np.int64)
+
+
+def _key(name: str) -> str:
+    return spelling_key(" ".join(map(simplified, LEVEL_SEPARATOR.split(name))))
+
+
+@lru_cache(maxsize=1024)
+def _levels(genre: str) -> dict[str, str]:
+    """By key, the names that cover a genre: each run of its levels, such as `Drinks`, `Tea` and `Drinks > Tea`."""
+    levels = [level.strip() for level in LEVEL_SEPARATOR.split(genre) if level.strip()][:MOST_LEVELS]
+    runs = (" > ".join(levels[first : last + 1]) for last in range(len(levels)) for first in range(last + 1))
+    return {_key(name): name for name in (*runs, genre)}

@@ -108,7 +108,7 @@ def file_of(folder: Path, schema: Schema, factors: list[int]) -> Path:
 def learn_and_save(
     graph: KnowledgeGraph, folder: Path, factors: list[int], seed: int = 0, device: str | None = None
 ) -> SequenceVectors:
-    named = " and ".join(label(graph.schema.relations[code].name) for code in factors)
+    named = " and ".join(label(graph.schema.relations[code]) for code in factors)
     log.info("Learning item vectors for %s, with %s as factors", graph.name, named or "nothing")
     vectors = SequenceVectors.train(graph, factors, seed, device)
     vectors.save(file_of(folder, graph.schema, factors))

@@ -1,5 +1,7 @@
-// All that is kept of a user outside the copy. Only a digest of the id stays, so that no load brings them back.
-MERGE (:UnbubbleErasure {dataset: $dataset, digest: $digest})
+// All that is kept of a user outside the copies. Only a keyed digest of the id stays, so that no load brings them back.
+MERGE (e:UnbubbleErasure {dataset: $dataset, digest: $digest})
+SET e.key = $key
 WITH 1 AS once
+CALL () { MATCH (left:UnbubbleUser {dataset: $dataset, id: $user}) SET left = {} }
 MATCH (n:UnbubbleFeedback|UnbubbleSurvey {dataset: $dataset, user: $user})
 DELETE n

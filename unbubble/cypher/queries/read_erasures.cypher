@@ -1,2 +1,3 @@
 MATCH (e:UnbubbleErasure {dataset: $dataset}) WHERE e.digest IS NOT NULL
-RETURN collect(e.digest)
+WITH e ORDER BY e.digest
+RETURN collect(e.digest) AS digest, collect(coalesce(e.key, '')) AS key

@@ -2,5 +2,6 @@
 MATCH (n:UnbubbleItem {copy: $copy}) WHERE n.row IS NOT NULL
 WITH n ORDER BY n.row
 WITH collect(n.id) AS id, collect(n.name) AS name, collect(n.views) AS views,
-  collect(CASE WHEN $text THEN coalesce(n.text, '') END) AS text, collect(n.appended IS NOT NULL) AS appended
-RETURN id, name, views, text, appended
+  collect(CASE WHEN $text THEN coalesce(n.text, '') END) AS text, collect(n.appended IS NOT NULL) AS appended,
+  collect(CASE WHEN $text THEN coalesce(n.restated, '') END) AS restated
+RETURN id, name, views, text, appended, restated

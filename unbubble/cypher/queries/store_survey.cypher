@@ -1,2 +1,3 @@
 MERGE (s:UnbubbleSurvey {dataset: $dataset, id: $survey.id})
 SET s = $survey, s.dataset = $dataset, s.time = datetime.realtime()
+RETURN true

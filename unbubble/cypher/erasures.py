@@ -1,0 +1,129 @@
+"""Who was erased, kept so that no load brings them back, and in a form that does not say who they were.
+
+Ids are short enough to guess, so each digest is keyed with a secret that is in neither Neo4j nor an export.
+"""
+
+import hashlib
+import hmac
+import os
+import secrets
+from collections.abc import Iterable
+
+import pandas as pd
+from filelock import FileLock
+
+from unbubble.cypher.database import Database
+from unbubble.cypher.statements import statement
+from unbubble.errors import InputError
+from unbubble.folders import write_atomically
+from unbubble.graph.knowledge import table
+
+KEY_FILE, KEY_VARIABLE = "erasure.key", "UNBUBBLE_ERASURE_KEY"
+SHORTEST_KEY = 32
+
+
+class Erasures:
+    """Those of one dataset. Each names its key by a fingerprint, so that a wrong key is refused, not trusted."""
+
+    def __init__(self, database: Database, dataset: str) -> None:
+        self.database, self.dataset = database, dataset
+        self._file = database.home / KEY_FILE
+        self._key = self._stored_key()
+
+    def among(self, users: "pd.Series[str]") -> "pd.Series[bool]":
+        """Which of these users were erased."""
+        digests = set(self._checked()["digest"])
+        if not digests:
+            return pd.Series(False, users.index)
+        plain = map(self._plain_digest, users.tolist())
+        return pd.Series([digest in digests or self._keyed(digest) in digests for digest in plain], users.index, bool)
+
+    def record(self, user: str) -> None:
+        """Also deletes the user's feedback and surveys."""
+        self._checked()
+        self._need_key()
+        self.database.write(statement("erase"), repeatable=True, user=user, **self._about(user))
+
+    def lift(self, user: str) -> bool:
+        """Whether the user was erased."""
+        self._checked()
+        return bool(self.database.write(statement("lift_erasure"), repeatable=False, **self._about(user))[0][0])
+
+    def write_unless_erased(self, user: str, name: str, /, **parameters: object) -> None:
+        query = f"{statement('unless_erased')}\n{statement(name)}"
+        if not self.database.write(query, repeatable=True, **self._about(user), **parameters):
+            self._checked()
+            raise InputError(
+                f"The user {user!r} was erased from {self.dataset!r}, so nothing is stored for them. "
+                "If they have come back, run `unbubble erase --lift` with their id."
+            )
+
+    def keyed(self) -> pd.DataFrame:
+        """As an export holds them."""
+        stored = self._read()
+        return table("erasures", stored[stored["key"] != ""])
+
+    def restore(self, exported: pd.DataFrame) -> int:
+        """Takes up those that were made for this dataset with this key. Returns how many were not."""
+        own = exported["digest"][exported["key"] == self._fingerprint]
+        if len(own):
+            self._write([], own)
+        return len(exported) - len(own)
+
+    def key_plain_digests(self) -> None:
+        """Format 2 stored them with no key. Keying a digest needs no id."""
+        stored = self._read()
+        if len(plain := stored["digest"][stored["key"] == ""]):
+            self._need_key()
+            self._write(plain, map(self._keyed, plain))
+
+    def _write(self, old: Iterable[str], new: Iterable[str]) -> None:
+        self._checked()
+        digests = {"old": list(old), "new": list(new)}
+        self.database.write(
+            statement("write_erasures"), repeatable=True, dataset=self.dataset, key=self._fingerprint, **digests
+        )
+
+    def _read(self) -> pd.DataFrame:
+        return table("erasures", dict(self.database.read(statement("read_erasures"), dataset=self.dataset)[0]))
+
+    def _checked(self) -> pd.DataFrame:
+        stored = self._read()
+        if not stored["key"].isin(["", self._fingerprint]).all():
+            raise InputError(
+                f"Users were erased from {self.dataset!r} under a key that this home lacks, so it can't tell who, and "
+                f"nothing was changed. Copy {KEY_FILE} from the home that erased them to {self._file}, or set "
+                f"{KEY_VARIABLE} to its content."
+            )
+        return stored
+
+    def _about(self, user: str) -> dict[str, str]:
+        return {"dataset": self.dataset, "digest": self._keyed(self._plain_digest(user)), "key": self._fingerprint}
+
+    @property
+    def _fingerprint(self) -> str:
+        return self._keyed(f"the key of {self.dataset}")[:16]
+
+    def _plain_digest(self, user: str) -> str:
+        return hashlib.sha256(f"{self.dataset}\0{user}".encode()).hexdigest()
+
+    def _keyed(self, text: str) -> str:
+        return hmac.new(self._key.encode(), text.encode(), "sha256").hexdigest()
+
+    def _stored_key(self) -> str:
+        """Empty until the first erasure."""
+        key = os.environ.get(KEY_VARIABLE) or (self._file.read_text("utf-8") if self._file.exists() else "")
+        if 0 < len(key.strip()) < SHORTEST_KEY:
+            raise InputError(
+                f"{KEY_VARIABLE} needs {SHORTEST_KEY} characters or more. `openssl rand -hex 32` makes one."
+            )
+        return key.strip()
+
+    def _need_key(self) -> None:
+        if self._key:
+            return
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(self._file.with_suffix(".lock")):
+            if not self._stored_key():
+                write_atomically(self._file, secrets.token_hex(32).encode(), private=True)
+        self._key = self._stored_key()

@@ -1,0 +1,3 @@
+MATCH (e:UnbubbleErasure {dataset: $dataset, digest: $digest})
+DELETE e
+RETURN count(*)

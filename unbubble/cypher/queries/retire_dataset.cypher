@@ -1,0 +1,1 @@
+MATCH (d:UnbubbleDataset {name: $dataset}) SET d.copy = null, d.building = null
