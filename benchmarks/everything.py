@@ -4,7 +4,8 @@
 
 DATA holds ml-1m.zip, ml-1m-kg.zip and online-retail.csv.gz. Each set gets a fresh home, and its figures go to
 DIR/SET.json. --skip leaves out the lines that begin with a word, such as `simulate`; `--skip "tenfold default"`
-leaves out one set's training at its default length, and the rest takes about an hour on two cores.
+leaves out one set's training at its default length, and the rest takes about an hour on two cores. Run it
+again with ONEDNN_MAX_CPU_ISA=AVX2 ATEN_CPU_CAPABILITY=avx2, the path of a processor that has nothing newer.
 """
 
 import argparse

@@ -12,6 +12,7 @@ from typing import TypeVar
 T = TypeVar("T")
 Figures = dict[str, float]
 PROGRAM = [sys.executable, "-m", "unbubble"]
+AVX2_ONLY = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
 PEAK = """
 import os, subprocess, sys
 _, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)

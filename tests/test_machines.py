@@ -51,7 +51,7 @@ def test_muon_takes_torchs_own_steps(shape, precision):
         for optimiser in optimisers:
             optimiser.step()
     assert torch.allclose(ours, theirs, atol=0.005)
-    assert torch.linalg.svdvals(orthogonalised(ours.grad)).sub(1).abs().max() < 0.35
+    assert torch.linalg.svdvals(orthogonalised(ours.grad[None])).sub(1).abs().max() < 0.35
 
 
 def test_a_wide_matrix_moves_as_far_in_blocks():
