@@ -8,7 +8,7 @@ demo: $(VENV)/.installed
 	@$(BIN)/python cli.py demo
 
 test: $(VENV)/.installed-dev browser
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

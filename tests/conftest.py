@@ -5,12 +5,17 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 
 from unbubble import Unbubble, folders
 from unbubble.cypher.server import LocalServer
 from unbubble.gnn.storage import load_model
 from unbubble.ingest.sources import read_source
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # each worker has one core
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
 
 ROOT = Path(__file__).parent.parent
 
@@ -27,8 +32,9 @@ def home(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("UNBUBBLE_HOME", str(folder))
         patch.setenv("UNBUBBLE_NEO4J_HEAP", "512m")
+        patch.setenv("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1")  # no server here lives long enough to repay more
         yield folder
-    LocalServer(folder).stop()
+    LocalServer(folder).stop(patience=0)
 
 
 @pytest.fixture(scope="session")

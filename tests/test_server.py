@@ -52,7 +52,7 @@ def test_a_second_home_runs_beside_the_first_and_recovers(app, tmp_path, monkeyp
             psutil.Process(server.status().pid).kill()
             assert len(other.export().items) == 120
     finally:
-        server.stop()
+        server.stop(patience=0)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit a running process")
