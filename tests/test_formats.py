@@ -58,7 +58,7 @@ def test_uuids_in_parquet_are_read_as_they_are_written(tmp_path, kind):
     [
         ("e.jsonl", b'{"user": 1, "item": 2}\n{"user": 1,\n', "line 2 is not JSON"),
         ("e.jsonl", b'{"user": 1, "item": 2}\n5\n', "line 2 is not an object"),
-        ("e.xlsx", b"user,item\n1,2\n", "not a whole workbook"),
+        ("e.xlsx", b"user,item\n1,2\n", "read as a workbook"),
         ("e.csv.gz", gzip.compress(b"Export\nuser,item," + b"h" * 2_000_000 + b"\na,1,2\n"), "line 2 is over"),
     ],
     ids=["cut", "no object", "no workbook", "long header"],

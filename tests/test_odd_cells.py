@@ -128,7 +128,7 @@ def test_one_cell_in_another_form_does_not_stop_the_others_splitting(odd):
 
 
 def test_escapes_from_a_web_page_are_read_as_their_letters():
-    graph, _ = catalogue(brand=["Mia&#39;s", "Tom&amp;#39;s", "L&#x27;Or&eacute;al", "AT&T", "R&notes"])
+    graph, _ = catalogue(brand=["Mia&#39;s", "Tom&amp;#39;s", "L&#x27;Or&eacute;al", "AT&T|R&notes"])
     assert [name for _, name in values(graph, "HAS_BRAND")] == ["Mia's", "Tom's", "L'Oréal", "AT&T", "R&notes"]
 
 

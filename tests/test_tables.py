@@ -68,6 +68,7 @@ def test_ids_stay_text_and_repeats_stay_events(read):
         lambda text: text.replace("NA,", "user,item,rating,time\nNA,"),
         lambda text: "".join('"' + line.replace(",", '","') + '"\n' for line in text.splitlines()),
         lambda text: text.replace(",7,", ",7.0,"),
+        lambda text: text.replace(",2,", ",\N{FULLWIDTH DIGIT TWO},"),
         lambda text: text.replace("2024-01-31", "31/01/2024").replace("2024-02-01", "01/02/2024"),
         lambda text: text.replace("2024-01-31 18:00:00", "1/31/2024 6:00 PM").replace("2024-02-01", "2/1/2024"),
         lambda text: text.replace("2024-01-31 18:00:00", "2024-01-31T19:00:00+01:00"),

@@ -9,7 +9,7 @@ import pandas as pd
 from unbubble.cypher.database import Database
 from unbubble.cypher.datasets import Dataset, describe_datasets, find_dataset
 from unbubble.cypher.export import export
-from unbubble.errors import InputError
+from unbubble.errors import FormatError, InputError
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.ingest.roles import quoted
 
@@ -33,7 +33,10 @@ def check_guessed_name(database: Database, graph: KnowledgeGraph, stored: Datase
 
 def _check_is_new(database: Database, graph: KnowledgeGraph) -> None:
     for described in describe_datasets(database).dropna().to_dict("records"):
-        other = find_dataset(database, described["name"])
+        try:
+            other = find_dataset(database, described["name"])
+        except FormatError:  # a later version's dataset must not stop every load beside it
+            continue
         at_stake = [what for what in ("erasures", "feedback", "surveys") if described[what]]
         at_stake += ["appended data"] if other.appended else []
         if not at_stake:

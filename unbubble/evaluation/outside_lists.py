@@ -1,6 +1,5 @@
 """Reads another system's lists, to be scored beside ours."""
 
-import csv
 import json
 from pathlib import Path
 
@@ -11,6 +10,9 @@ from unbubble.errors import InputError
 from unbubble.evaluation.metrics import KS, padded
 from unbubble.graph.source import Ints
 from unbubble.graph.splits import Split
+from unbubble.ingest.layouts import open_sheet
+from unbubble.ingest.roles import plain
+from unbubble.ingest.values import read_numbers
 
 MAX_BYTES = 1 << 30
 LAYOUTS = (
@@ -24,7 +26,7 @@ def read_lists(path: Path, split: Split) -> tuple[Ints, str]:
         raise InputError(f"{path} is over the limit of {MAX_BYTES >> 30} GB.")
     try:
         entries = {".csv": _read_csv, ".jsonl": _read_jsonl}[path.suffix.lower()](path)
-    except (KeyError, TypeError, ValueError, csv.Error) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} can't be read ({type(error).__name__}: {error}). Lists must be {LAYOUTS}.") from error
     graph = split.early
     for column, ids in (("user", graph.users["id"]), ("item", graph.items["id"])):
@@ -47,16 +49,13 @@ def read_lists(path: Path, split: Split) -> tuple[Ints, str]:
 
 def _read_csv(path: Path) -> pd.DataFrame:
     """Indexed by line, best first."""
-    frame = pd.read_csv(
-        path, sep=None, engine="python", dtype=str, keep_default_na=False, skip_blank_lines=False, encoding="utf-8-sig"
-    )
-    frame = frame.rename(columns=lambda name: name.strip().lower()).fillna("").apply(lambda column: column.str.strip())
-    if not {"user", "item"} <= set(frame.columns) or not isinstance(frame.index, pd.RangeIndex):
-        raise ValueError("line 1 is not a header that names every column, user and item among them")
-    frame = frame.set_axis(frame.index + 2)[(frame != "").any(axis=1).to_numpy()]
+    sheet = open_sheet("lists", path, lambda header: {"user", "item"} <= set(map(plain, header)), encoding=None)
+    frame = sheet.frame.rename(columns=plain)
+    if not {"user", "item"} <= set(frame.columns) or not frame.columns.is_unique:
+        raise ValueError("no line is a header that names user and item once each")
     for column, ascending in (("score", False), ("rank", True)):  # where there are both, rank decides
         if column in frame:
-            numbers = pd.to_numeric(frame[column], errors="coerce")
+            numbers = read_numbers(frame[column])
             if numbers.isna().any():
                 line = numbers.index[numbers.isna()].min()
                 raise ValueError(f"on line {line}, the {column} {frame.at[line, column]!r} is not a number")

@@ -51,7 +51,7 @@ class RelationNames:
 
 def label_of(name: str) -> str:
     """`film.film.production_companies` and `hasProductionCompany` are both "production company"."""
-    last = ATOMIC_TYPE.sub("", name).removesuffix("(s)")
+    last = ATOMIC_TYPE.sub("", unicodedata.normalize("NFKC", name)).removesuffix("(s)").rstrip(".")
     if " " not in last and not re.fullmatch(r"\w+/\w+", last):  # a path or an address, unlike Size/Fit
         last = re.split(r"[/#.](?=\w{2,})", last)[-1]
     words = " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", last).lower().split()).removeprefix("has ")
@@ -73,7 +73,7 @@ def genre_relation(label: str) -> Relation:
 
 
 def _topic(label: str) -> Relation:
-    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", label).upper())
+    words = re.findall(r"[^\W_]+", label.upper())
     name = "_".join(["HAS", *words])[:LONGEST_NAME]
     verbal = re.fullmatch(r"\w+(ed|en|de|t) (by|in|on|for|at|from|with)", label)
     both = f"both {'are' if verbal else 'have the'} {_literal(label)} {{}}"

@@ -65,7 +65,7 @@ def without_mistyped_years(
     user who has several there and none elsewhere.
     """
     times, users, now = times.astype("int64"), sheet.frame[columns["user"]], time.time_ns()
-    first, last = covered_period(times.to_numpy(np.int64))
+    first, last = covered_period(np.asarray(times, np.int64))
     far = ~times.between(first, last) & ~times.between(now - LATELY, now + DAY)
     if far.any():
         is_newcomer = ~users[far].isin(users[~far].unique()) & (times[far].groupby(users[far]).transform("nunique") > 1)

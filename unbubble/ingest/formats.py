@@ -92,9 +92,12 @@ def _workbook(name: str, content: bytes, expected: Expected) -> Sheet:
         if zipfile.is_zipfile(io.BytesIO(content)):
             check_size(name, sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist()))
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = {title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in book.sheet_names}
+        sheets = {
+            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
+            for title in book.sheet_names
+        }
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"{name} is not a whole workbook ({error}). Save it again, with no password.") from error
+        raise InputError(f"{name} can't be read as a workbook ({error}). Save its table as CSV.") from error
     tops = {title: [list(map(_cell, row)) for row in rows[:HEADER_WITHIN]] for title, rows in sheets.items() if rows}
     if not tops:
         raise InputError(f"{name} is empty.")

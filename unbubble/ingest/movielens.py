@@ -57,9 +57,9 @@ def _films(bundle: Bundle, encoding: str | None, report: LoadReport) -> pd.DataF
     table.require_match("id", r"\d+", AN_ID)
     table.require_match("title", r".+", "a title")
     table.require_match("genres", r"[^;,\t]*", "a list separated by |")
-    if not encoding:
-        garbled = table.frame["title"].str.contains(UTF8_READ_AS_LATIN1)
-        table.require("title", ~garbled, "Latin-1 text, as MovieLens' is. Pass --encoding utf-8")
+    for column in () if encoding else ("title", "genres"):
+        garbled = table.frame[column].str.contains(UTF8_READ_AS_LATIN1)
+        table.require(column, ~garbled, "Latin-1 text, as MovieLens' is. Pass --encoding utf-8")
     repeated = table.frame.duplicated()
     report.drop(repeated.sum(), "repeated lines of movies.dat")
     table.require("id", ~table.frame["id"].duplicated() | repeated, "unique: an earlier line gives it to another film")

@@ -54,8 +54,9 @@ def unescaped(cells: "pd.Series[str]") -> "pd.Series[str]":
         is_real = escape[1].startswith("#") or escape[1] in html.entities.html5
         return html.unescape(f"&{escape[1]}") if is_real else escape[0].replace("&amp;", "&")
 
-    escaped = cells.str.contains("&", regex=False)
-    return cells.mask(escaped, cells[escaped].str.replace(HTML_ESCAPE, character, regex=True))
+    plain = cells.reset_index(drop=True)
+    escaped = plain.str.contains("&", regex=False)
+    return plain.mask(escaped, plain[escaped].str.replace(HTML_ESCAPE, character, regex=True)).set_axis(cells.index)
 
 
 def is_missing(cells: "pd.Series[str]") -> "pd.Series[bool]":
@@ -65,7 +66,8 @@ def is_missing(cells: "pd.Series[str]") -> "pd.Series[bool]":
 def read_numbers(cells: "pd.Series[str]") -> "pd.Series[float]":
     """NaN where a cell is not one. A decimal comma is read as a point."""
     codes, distinct = pd.factorize(cells)
-    text = pd.Series(distinct).str.lower().replace(YES_OR_NO).str.replace("\N{MINUS SIGN}", "-").str.rstrip("% ")
+    text = pd.Series(distinct).str.normalize("NFKC").str.lower().replace(YES_OR_NO)
+    text = text.str.replace("\N{MINUS SIGN}", "-").str.rstrip("% ")
     text = text.str.replace(r"^\((.*)\)$|^(.*)-$", r"-\1\2", regex=True).str.replace(",", ".")
     numbers = pd.to_numeric(text, errors="coerce").to_numpy(np.float64, na_value=np.nan)
     return pd.Series(np.where(np.isfinite(numbers), numbers, np.nan)[codes], cells.index)
