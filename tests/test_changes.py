@@ -235,6 +235,14 @@ def test_the_erasures_and_labels_of_format_2_survive_its_migration(database, hom
         app.drop("released-3")
 
 
+def test_a_reload_in_a_home_with_no_key_yet_migrates_the_erasures_of_format_2(database, tmp_path):
+    stored_by("0.3.0", "released-3", database, tmp_path)
+    with Unbubble("released-3", home=tmp_path, address=database.address) as app:
+        for _ in range(2):
+            assert app.load(pd.DataFrame({"user": ["u1", "u7"], "item": "0-0"})).loaded["users"] == 1
+        app.drop("released-3")
+
+
 @pytest.mark.parametrize(("version", "name"), [("0.1.0", "released"), ("0.2.0", "released-2"), ("0.3.0", "released-3")])
 def test_what_an_earlier_version_stored_opens_whole(database, home, version, name):
     released = stored_by(version, name, database, home)

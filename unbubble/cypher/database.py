@@ -22,7 +22,7 @@ from unbubble.errors import DatabaseError, UnreachableError
 from unbubble.progress import log
 
 T = TypeVar("T")
-LIVE_CONNECT_SECONDS, PATIENT_CONNECT_SECONDS = 4, 20
+LIVE_CONNECT_SECONDS, PATIENT_CONNECT_SECONDS = 3.5, 20
 OUTAGE_SECONDS = 90
 """How long a patient job waits for a server that has gone away."""
 RETRY_SECONDS = 2

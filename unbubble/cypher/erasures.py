@@ -89,6 +89,7 @@ class Erasures:
 
     def _checked(self) -> pd.DataFrame:
         stored = self._read()
+        self._key = self._key or self._stored_key()  # it may have been made since, with these very erasures
         if not stored["key"].isin(["", self._fingerprint]).all():
             raise InputError(
                 f"Users were erased from {self.dataset!r} under a key that this home lacks, so it can't tell who, and "
