@@ -83,7 +83,7 @@ def test_a_dropped_dataset_leaves_nothing_to_inherit(app, orders, run, home):
     app.answer_survey(user="kc1", favourite="s000", diverse=3)
     app.erase("kc7")
     (model := folders.model_folder(home, "purchases")).mkdir(parents=True)
-    assert run("datasets").stdout.splitlines()[1].split()[::1][:2] == ["purchases", "(current)"]
+    assert run("datasets").stdout.splitlines()[1].split()[:2] == ["purchases", "(current)"]
     assert app.datasets().iloc[0, 2:].tolist() == [23, 32, 1, 1, 1]
     run("datasets", "drop", "purchases")
     assert (traces(app.database, "kc1"), model.exists()) == (0, False)
@@ -158,6 +158,10 @@ def test_an_export_loads_as_the_same_graph_with_its_feedback_and_erasures(app, o
     app.drop("copy")
     app.erase("kc7")
     save_graph(erased := app.export(), tmp_path / "later")
+    with pytest.raises(InputError, match="which has erasures"):
+        app.load(tmp_path / "copy")
+    app.load(tmp_path / "later")
+    assert app.append(orders).appended["users"] == 0
     with Unbubble("purchases") as named:
         named.load(tmp_path / "copy")
         assert_same_graph(named.export(), erased)

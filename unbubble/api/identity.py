@@ -8,6 +8,7 @@ import pandas as pd
 
 from unbubble.cypher.database import Database
 from unbubble.cypher.datasets import Dataset, describe_datasets, find_dataset
+from unbubble.cypher.erasures import Erasures
 from unbubble.cypher.export import export
 from unbubble.errors import FormatError, InputError
 from unbubble.graph.knowledge import KnowledgeGraph
@@ -37,14 +38,19 @@ def _check_is_new(database: Database, graph: KnowledgeGraph) -> None:
             other = find_dataset(database, described["name"])
         except FormatError:  # a later version's dataset must not stop every load beside it
             continue
-        at_stake = [what for what in ("erasures", "feedback", "surveys") if described[what]]
-        at_stake += ["appended data"] if other.appended else []
-        if not at_stake:
+        if not (described["erasures"] or described["feedback"] or other.appended):
             continue
         known = export(database, other, relations=(), users=())
-        if _has_same_catalogue(known, graph) and (described["erasures"] or len(_shared_users(known.users, graph))):
-            if at_stake == ["feedback"] and known.feedback.equals(graph.feedback):
-                continue  # an export that brings it all along
+        # An export can bring all this along.
+        erasures = Erasures(database, graph.name).usable(graph.erasures)
+        left_behind = {
+            "erasures": described["erasures"] > len(known.erasures.merge(erasures)),
+            "feedback": described["feedback"] > len(known.feedback.merge(graph.feedback)),
+            "appended data": other.appended and not graph.has_appended,
+        }
+        at_stake = [what for what, is_left in left_behind.items() if is_left]
+        is_related = "erasures" in at_stake or len(_shared_users(known.users, graph))
+        if at_stake and is_related and _has_same_catalogue(known, graph):
             raise InputError(
                 f"This looks like the data of {other.name!r}, which has {' and '.join(at_stake)}. Which is meant? "
                 f"--dataset {quoted(other.name)} reloads that one. --dataset {quoted(graph.name)} begins a separate "

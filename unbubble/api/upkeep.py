@@ -33,9 +33,10 @@ def replace_graph(
     if stored and stored.appended and not drop_appended:
         _check_nothing_appended_is_lost(export(database, stored), graph)
     load(database, graph, stored)
-    if foreign := erasures.restore(graph.erasures):
+    erasures.restore(graph.erasures)
+    if foreign := len(graph.erasures) - len(erasures.usable(graph.erasures)):
         report.notes.append(
-            f"The export's {foreign:,} erasures hold only under its own dataset's name and erasure key. "
+            f"{foreign:,} of the export's erasures need the key, or the dataset's name, that they were made with. "
             "Those users are not in this dataset, but a later load could add them."
         )
     feedback.restore_feedback(database, graph.name, graph.feedback[~erasures.among(graph.feedback["user"])])

@@ -81,7 +81,7 @@ def datasets_text(described: pd.DataFrame) -> str:
     if described["loaded"].count():
         names[0] += " (current)"
     counts = {column: described[column].map("{:,}".format) for column in described.columns[2:]}
-    return described.assign(name=names, loaded=loaded, **counts).to_string(index=False)
+    return described.assign(loaded=loaded, **counts).drop(columns="name").set_axis(names).to_string()
 
 
 def _entries(entries: Iterable[Recommendation]) -> list[str]:

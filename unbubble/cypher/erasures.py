@@ -7,7 +7,6 @@ import hashlib
 import hmac
 import os
 import secrets
-from collections.abc import Iterable
 
 import pandas as pd
 from filelock import FileLock
@@ -23,7 +22,11 @@ SHORTEST_KEY = 32
 
 
 class Erasures:
-    """Those of one dataset. Each names its key by a fingerprint, so that a wrong key is refused, not trusted."""
+    """Those of one dataset. Each names its key by a fingerprint, so that a wrong key is refused, not trusted.
+
+    Format 2 stored a plain digest of the dataset's name and the id. Keyed, those still hold only under that name, so
+    an id has two possible digests and the key two fingerprints. The first of each is today's.
+    """
 
     def __init__(self, database: Database, dataset: str) -> None:
         self.database, self.dataset = database, dataset
@@ -32,11 +35,11 @@ class Erasures:
 
     def among(self, users: "pd.Series[str]") -> "pd.Series[bool]":
         """Which of these users were erased."""
-        digests = set(self._checked()["digest"])
-        if not digests:
+        stored = set(self._checked()["digest"])
+        if not stored:
             return pd.Series(False, users.index)
-        plain = map(self._plain_digest, users.tolist())
-        return pd.Series([digest in digests or self._keyed(digest) in digests for digest in plain], users.index, bool)
+        forms = ([*self._digests(user), self._plain_digest(user)] for user in users.tolist())
+        return pd.Series([not stored.isdisjoint(digests) for digests in forms], users.index, bool)
 
     def record(self, user: str) -> None:
         """Also deletes the user's feedback and surveys."""
@@ -63,26 +66,25 @@ class Erasures:
         stored = self._read()
         return table("erasures", stored[stored["key"] != ""])
 
-    def restore(self, exported: pd.DataFrame) -> int:
-        """Takes up those that were made for this dataset with this key. Returns how many were not."""
-        own = exported["digest"][exported["key"] == self._fingerprint]
-        if len(own):
-            self._write([], own)
-        return len(exported) - len(own)
+    def usable(self, exported: pd.DataFrame) -> pd.DataFrame:
+        """Those of an export that this home's key can recognise in this dataset."""
+        return exported[exported["key"].isin(self._fingerprints)]
+
+    def restore(self, exported: pd.DataFrame) -> None:
+        if len(usable := self.usable(exported)):
+            self._write([], usable["digest"].tolist(), usable["key"].tolist())
 
     def key_plain_digests(self) -> None:
-        """Format 2 stored them with no key. Keying a digest needs no id."""
+        """Keying a digest needs no id."""
         stored = self._read()
-        if len(plain := stored["digest"][stored["key"] == ""]):
+        if plain := stored["digest"][stored["key"] == ""].tolist():
             self._need_key()
-            self._write(plain, map(self._keyed, plain))
+            self._write(plain, list(map(self._keyed, plain)), [self._fingerprints[1]] * len(plain))
 
-    def _write(self, old: Iterable[str], new: Iterable[str]) -> None:
+    def _write(self, old: list[str], digests: list[str], keys: list[str]) -> None:
         self._checked()
-        digests = {"old": list(old), "new": list(new)}
-        self.database.write(
-            statement("write_erasures"), repeatable=True, dataset=self.dataset, key=self._fingerprint, **digests
-        )
+        query = statement("write_erasures")
+        self.database.write(query, repeatable=True, dataset=self.dataset, old=old, digests=digests, keys=keys)
 
     def _read(self) -> pd.DataFrame:
         return table("erasures", dict(self.database.read(statement("read_erasures"), dataset=self.dataset)[0]))
@@ -90,7 +92,7 @@ class Erasures:
     def _checked(self) -> pd.DataFrame:
         stored = self._read()
         self._key = self._key or self._stored_key()  # it may have been made since, with these very erasures
-        if not stored["key"].isin(["", self._fingerprint]).all():
+        if not stored["key"].isin(["", *self._fingerprints]).all():
             raise InputError(
                 f"Users were erased from {self.dataset!r} under a key that this home lacks, so it can't tell who, and "
                 f"nothing was changed. Copy {KEY_FILE} from the home that erased them to {self._file}, or set "
@@ -98,12 +100,15 @@ class Erasures:
             )
         return stored
 
-    def _about(self, user: str) -> dict[str, str]:
-        return {"dataset": self.dataset, "digest": self._keyed(self._plain_digest(user)), "key": self._fingerprint}
+    def _about(self, user: str) -> dict[str, object]:
+        return {"dataset": self.dataset, "digests": self._digests(user), "keys": self._fingerprints}
+
+    def _digests(self, user: str) -> list[str]:
+        return [self._keyed(f"the user {user}"), self._keyed(self._plain_digest(user))]
 
     @property
-    def _fingerprint(self) -> str:
-        return self._keyed(f"the key of {self.dataset}")[:16]
+    def _fingerprints(self) -> list[str]:
+        return [self._keyed(text)[:16] for text in ("the key", f"the key of {self.dataset}")]
 
     def _plain_digest(self, user: str) -> str:
         return hashlib.sha256(f"{self.dataset}\0{user}".encode()).hexdigest()

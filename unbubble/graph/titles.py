@@ -169,5 +169,6 @@ class Titles:
         return found[np.argsort(-self.catalogue.views[found], kind="stable")].tolist()
 
     def _listed(self, rows: list[int]) -> str:
-        lines = [f"\n  {self.catalogue.ids[row]}  {self.catalogue.names[row]}" for row in rows[:CHOICES]]
+        ids, names = self.catalogue.ids, self.catalogue.names
+        lines = [f"\n  {ids[row]}" + ("" if names[row] == ids[row] else f"  {names[row]}") for row in rows[:CHOICES]]
         return "".join(lines) + f"\n  and {len(rows) - CHOICES} more" * (len(rows) > CHOICES)

@@ -1,6 +1,6 @@
 // All that is kept of a user outside the copies. Only a keyed digest of the id stays, so that no load brings them back.
-MERGE (e:UnbubbleErasure {dataset: $dataset, digest: $digest})
-SET e.key = $key
+MERGE (e:UnbubbleErasure {dataset: $dataset, digest: $digests[0]})
+SET e.key = $keys[0]
 WITH 1 AS once
 CALL () { MATCH (left:UnbubbleUser {dataset: $dataset, id: $user}) SET left = {} }
 MATCH (n:UnbubbleFeedback|UnbubbleSurvey {dataset: $dataset, user: $user})

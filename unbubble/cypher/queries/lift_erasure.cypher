@@ -1,3 +1,3 @@
-MATCH (e:UnbubbleErasure {dataset: $dataset, digest: $digest})
+MATCH (e:UnbubbleErasure {dataset: $dataset}) WHERE e.digest IN $digests
 DELETE e
 RETURN count(*)
