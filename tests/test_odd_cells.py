@@ -171,7 +171,7 @@ def test_an_append_whose_ids_lost_their_zeros_is_refused():
 
 @given(
     st.lists(st.tuples(st.integers(0, 5), st.integers(0, 3)), min_size=1, max_size=30),
-    st.sampled_from(["name", "title", "description", "category"]),
+    st.sampled_from(["name", "title", "description", "category", "content"]),
     st.booleans(),
 )
 def test_what_describes_the_customer_never_describes_an_item(pairs, column, appended):

@@ -15,6 +15,7 @@ from unbubble.ingest.sheets import Sheet
 
 DESCRIBING = ("title", "genre", "text")
 CONSISTENT = 0.8
+OFTEN_A_REVIEW = ("content", "post")
 
 
 class Agreement(NamedTuple):
@@ -53,7 +54,7 @@ def carried_catalogue(
 def _describes_items(column: str, said: pd.DataFrame, titles: pd.DataFrame | None) -> bool:
     """Either its name says so, as `product_name` does, or different people have the same value for an item."""
     said = said.drop_duplicates()
-    if re.match(rf"({THINGS})(?!review|comment)", plain(column)):
+    if re.match(THINGS, plain(column)) and plain(column) not in OFTEN_A_REVIEW:
         by_item = _agreement(said, "item")
         return by_item.agreeing >= CONSISTENT * by_item.compared
     by_user = _agreement(said, "user")
