@@ -32,9 +32,14 @@ def home(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("UNBUBBLE_HOME", str(folder))
         patch.setenv("UNBUBBLE_NEO4J_HEAP", "512m")
-        patch.setenv("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1")  # no server here lives long enough to repay more
         yield folder
     LocalServer(folder).stop(patience=0)
+
+
+@pytest.fixture
+def brief_servers(monkeypatch):
+    """Servers that a test starts and stops do not live long enough to repay Java's optimising compiler."""
+    monkeypatch.setenv("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1")
 
 
 @pytest.fixture(scope="session")

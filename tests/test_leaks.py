@@ -47,10 +47,10 @@ def traces(database, user):
 
 
 def log_of(seed, timed=True):
-    """Ids that begin at 0 on both sides, and users who each have much of the catalogue."""
+    """The same ids whatever the seed, and users who each have much of the catalogue."""
     random = np.random.default_rng(seed)
     rows = [
-        (user, item, 1_700_000_000 + random.integers(10**7))
+        (f"x{user}", f"x{item}", 1_700_000_000 + random.integers(10**7))
         for user in range(50)
         for item in random.permutation(20)[:12]
     ]

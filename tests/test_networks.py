@@ -84,12 +84,12 @@ def test_only_a_live_request_gives_up_on_a_slow_connection(far, monkeypatch):
         assert app.database.ping().startswith("5.26")
 
 
-def test_two_copies_of_a_home_each_use_their_own_server(tmp_path, monkeypatch):
+def test_two_copies_of_a_home_each_use_their_own_server(tmp_path, monkeypatch, brief_servers):
     homes = [tmp_path / "one", tmp_path / "two"]
     servers = [LocalServer(home) for home in homes]
     try:
         with Unbubble("own", home=homes[0]) as first:
-            monkeypatch.setattr(changes, "BATCH", 4)
+            monkeypatch.setattr(changes, "BATCH", 16)
             with ThreadPoolExecutor(1) as pool:  # the server dies in mid-load
                 first.database.ping()
                 loaded = pool.submit(first.load, EVENTS)

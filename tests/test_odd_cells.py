@@ -175,7 +175,7 @@ def test_an_append_whose_ids_lost_their_zeros_is_refused():
     st.booleans(),
 )
 def test_what_describes_the_customer_never_describes_an_item(pairs, column, appended):
-    events = pd.DataFrame([(f"u{u}", f"i{i}", f"Person {u}") for u, i in pairs], columns=["user", "item", column])
+    events = pd.DataFrame([(f"u{u}", f"i{i}", f"Person {u}") for u, i in pairs], columns=["user", "sku", column])
     stored = catalogue(brand=["a", "b"])[0] if appended else None
     graph, _ = read_source(events, onto=stored)
     assert "Person" not in " ".join([*graph.items["name"], *graph.items["text"], *graph.entities["name"]])

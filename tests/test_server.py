@@ -32,7 +32,7 @@ def test_it_listens_on_loopback_only_and_reports_to_nobody(database):
     assert stat.S_IMODE(database.local.folder.stat().st_mode) == 0o700
 
 
-def test_a_second_home_runs_beside_the_first_and_recovers(app, tmp_path, monkeypatch):
+def test_a_second_home_runs_beside_the_first_and_recovers(app, tmp_path, monkeypatch, brief_servers):
     monkeypatch.setenv(
         "UNBUBBLE_CACHE", str(shutil.copytree(jars.folder(), tmp_path / "José" / jars.folder().name).parent)
     )
