@@ -138,6 +138,8 @@ def test_a_frozen_neo4j_gives_503_until_it_thaws(client, twin):
     server = psutil.Process(twin.database.local.status().pid)
     server.suspend()
     try:
+        # A signal takes a moment to arrive, and a list needs Neo4j for only a millisecond.
+        eventually(lambda: server.status() == psutil.STATUS_STOPPED)
         assert [client.get(path).status_code for path in (LIST, "/api/ready", "/api/health")] == [503, 503, 200]
     finally:
         server.resume()
