@@ -134,6 +134,7 @@ def test_feedback_changes_the_very_next_list_and_can_be_undone(store):
         store.undo_feedback("c0", top)
 
 
+@pytest.mark.slow
 def test_feedback_outlasts_a_reload_a_restart_and_retraining(store, run, tmp_path):
     name, top = store.dataset().name, store.recommend("c0").items[0].item
     run("feedback", "c0", top, "--hide", "--dataset", name)

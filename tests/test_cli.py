@@ -1,4 +1,4 @@
-"""The command line, in real processes."""
+"""The command line."""
 
 import json
 import os
@@ -20,8 +20,8 @@ def imported(done):
     return set(re.findall(r"\| +([\w.]+)$", done.stderr, re.MULTILINE))
 
 
-def test_help_imports_nothing_heavy(run):
-    done = run("--help", PYTHONPROFILEIMPORTTIME="1")
+def test_help_imports_nothing_heavy(spawn):
+    done = spawn("--help", PYTHONPROFILEIMPORTTIME="1")
     assert "click" in imported(done)
     assert not imported(done) & {"torch", "neo4j", "numpy", "pandas", "pydantic"}
 
@@ -54,19 +54,21 @@ def test_the_manuals_python_example_runs(app, capsys):
     assert capsys.readouterr().out.count(" - You gave ") == 5
 
 
-def test_one_list_and_the_batch_agree_whatever_the_hash_seed(app, run, tmp_path):
-    done = run("recommend", 42, "--json", *SAMPLE, PYTHONHASHSEED="1", PYTHONPROFILEIMPORTTIME="1")
+@pytest.mark.slow
+def test_one_list_and_the_batch_agree_whatever_the_hash_seed(app, spawn, tmp_path):
+    done = spawn("recommend", 42, "--json", *SAMPLE, PYTHONHASHSEED="1", PYTHONPROFILEIMPORTTIME="1")
     assert "torch_geometric" not in imported(done)
-    run("recommend", "--all", "--out", tmp_path / "all.jsonl", *SAMPLE, PYTHONHASHSEED="2")
+    spawn("recommend", "--all", "--out", tmp_path / "all.jsonl", *SAMPLE, PYTHONHASHSEED="2")
     lists = {listed["user"]: listed for listed in map(json.loads, (tmp_path / "all.jsonl").read_text().splitlines())}
     assert len(lists) == 500
     assert lists["42"] == json.loads(done.stdout) == app.recommend(42).to_dict()
 
 
-def test_an_export_trains_with_no_database(app, run, tmp_path):
+@pytest.mark.slow
+def test_an_export_trains_with_no_database(app, run, spawn, tmp_path):
     run("export", "--out", tmp_path / "graph", "--before", "2001-06-01", *SAMPLE)
     elsewhere = {"UNBUBBLE_HOME": str(tmp_path / "home"), "PYTHONPROFILEIMPORTTIME": "1"}
-    assert "neo4j" not in imported(run("train", "--from", tmp_path / "graph", "--epochs", 1, **elsewhere))
+    assert "neo4j" not in imported(spawn("train", "--from", tmp_path / "graph", "--epochs", 1, **elsewhere))
     assert (tmp_path / "home/models/sample/manifest.json").exists()
 
 
@@ -121,6 +123,7 @@ def test_the_api_refuses_what_the_command_line_does(app, arguments):
         app.recommend(42, **arguments)
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_the_main_job_outside_the_checkout(database, tmp_path):
     site = tmp_path / "site"
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)

@@ -20,6 +20,7 @@ from unbubble.graph.snapshot import Snapshot
 from unbubble.recommender.engine import Recommender
 from unbubble.recommender.settings import ListSettings
 
+pytestmark = pytest.mark.slow
 EAGER = "from unbubble.gnn import checkpoints; checkpoints.SECONDS_BETWEEN = 0; from unbubble.cli import main; main()"
 
 
@@ -49,15 +50,15 @@ def torchrun(*arguments, **environment):
     return done
 
 
-def test_a_killed_training_leaves_the_old_model_and_resumes_to_the_same_end(run, model, tmp_path):
+def test_a_killed_training_leaves_the_old_model_and_resumes_to_the_same_end(spawn, model, tmp_path):
     save_graph(planted_graph("sample", users=25), tmp_path / "export")  # too few users for trial runs
     arguments, folder = ("train", "--from", tmp_path / "export", "--epochs", 200), tmp_path / "models/sample"
-    run(*arguments, UNBUBBLE_HOME=str(tmp_path))
+    spawn(*arguments, UNBUBBLE_HOME=str(tmp_path))
     whole = fingerprint(load_model(folder))
     save_model(model, folder)
     killed_at(lambda: folder.glob("checkpoint-*.safetensors"), *arguments, UNBUBBLE_HOME=str(tmp_path))
     assert fingerprint(load_model(folder)) == fingerprint(model)
-    assert "Resuming from the checkpoint" in run(*arguments, UNBUBBLE_HOME=str(tmp_path)).stderr
+    assert "Resuming from the checkpoint" in spawn(*arguments, UNBUBBLE_HOME=str(tmp_path)).stderr
     assert fingerprint(load_model(folder)) == whole
     assert not list(folder.glob("checkpoint-*.safetensors"))
 

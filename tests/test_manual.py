@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pandas as pd
+import pytest
 from conftest import ROOT
 
 
@@ -15,6 +16,7 @@ def blocks(page, language):
     )
 
 
+@pytest.mark.slow
 def test_the_page_on_your_own_data_runs_as_it_stands(database, tmp_path, monkeypatch, capsys):
     script = f'unbubble() {{ "$PYTHON" "$PROGRAM" "$@"; }}\n{blocks("own-data.md", "sh")}'
     environment = os.environ | {"PYTHON": sys.executable, "PROGRAM": str(ROOT / "cli.py")}

@@ -42,6 +42,7 @@ def test_the_pinned_checksums_are_those_of_the_graph(shared):
     assert sums == published.GRAPH
 
 
+@pytest.mark.slow
 def test_a_million_ratings_are_loaded_and_deleted_on_a_small_heap(database, graph):
     load(database, graph := replace(graph, name="million"))
     assert_same_graph(export(database, find_dataset(database, "million")), graph)

@@ -22,6 +22,7 @@ from unbubble.cypher.server import LocalServer
 from unbubble.errors import UnreachableError
 from unbubble.ingest.sources import read_source
 
+pytestmark = pytest.mark.slow
 EVENTS, ITEMS = shop(12)
 COMMIT = b"\x00\x02\xb0\x12\x00\x00"  # Bolt's message
 

@@ -75,7 +75,7 @@ def test_the_walk_over_a_subgraph_is_the_walk_over_the_whole(model, sample):
     source = Snapshot(sample)
     placed, anchors = PlacedModel(model, source), histories_of(sample).latest(torch.tensor([0, 5]))[1]
     anchors = type(anchors)._make(column[..., :2] for column in anchors)
-    user = torch.randn(2, 32, generator=torch.Generator().manual_seed(0))
+    user = torch.randn(2, 8, generator=torch.Generator().manual_seed(0))
     walks = [Walk(source, placed.numbering, "cpu", anchors=around) for around in (None, anchors)]
     whole, part = (walk(placed.hops, user, anchors, placed.nodes[walk.nodes], placed.relations) for walk in walks)
     assert len(part.items) < len(whole.items)

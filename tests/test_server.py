@@ -32,6 +32,7 @@ def test_it_listens_on_loopback_only_and_reports_to_nobody(database):
     assert stat.S_IMODE(database.local.folder.stat().st_mode) == 0o700
 
 
+@pytest.mark.slow
 def test_a_second_home_runs_beside_the_first_and_recovers(app, tmp_path, monkeypatch, brief_servers):
     monkeypatch.setenv(
         "UNBUBBLE_CACHE", str(shutil.copytree(jars.folder(), tmp_path / "José" / jars.folder().name).parent)
@@ -56,6 +57,7 @@ def test_a_second_home_runs_beside_the_first_and_recovers(app, tmp_path, monkeyp
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit a running process")
+@pytest.mark.slow
 def test_when_neo4j_cannot_write_the_message_says_so_and_it_recovers_with_nothing_lost(app, sample):
     """A limit on the size of its files fails Neo4j's writes as a full disk does."""
     liked = app.feedback("thrifty", sample.items["id"][0], "like").item

@@ -112,6 +112,7 @@ def test_an_awkward_user_id_stays_one_id(client, twin):
     assert [client.delete(path, params={"item": 1}).status_code for _ in range(2)] == [204, 404]
 
 
+@pytest.mark.slow
 def test_a_new_model_and_a_reloaded_graph_are_picked_up_with_no_failed_request(client, twin):
     before, stop = client.get(LIST).json(), threading.Event()
 
@@ -134,6 +135,7 @@ def test_a_new_model_and_a_reloaded_graph_are_picked_up_with_no_failed_request(c
     assert client.get("/api/users/500/recommendations").status_code == 404
 
 
+@pytest.mark.slow
 def test_a_frozen_neo4j_gives_503_until_it_thaws(client, twin):
     server = psutil.Process(twin.database.local.status().pid)
     server.suspend()
@@ -146,6 +148,7 @@ def test_a_frozen_neo4j_gives_503_until_it_thaws(client, twin):
     eventually(lambda: client.get(LIST).status_code == 200)
 
 
+@pytest.mark.slow
 def test_acknowledged_feedback_survives_a_kill_of_either_process(twin):
     first, second = ids_of(twin.recommend(42))[:2]
     with served("served", UNBUBBLE_TOKEN=TOKEN) as client:

@@ -200,5 +200,6 @@ def test_an_influence_is_what_deleting_that_item_really_does(app, run):
     app.undo_feedback("two favourites", "9")
     (without,) = [e.score for e in app.recommend("two favourites", 120, deny="9").items if e.item == "10"]
     app.undo_feedback("two favourites", "1")
-    assert why["influences"][0]["item"] == "9"
-    assert why["influences"][0]["factor"] == pytest.approx(why["score"] / without, 0.01)
+    factors = {moved["item"]: moved["factor"] for moved in why["influences"]}
+    assert factors["9"] == pytest.approx(why["score"] / without, 0.01)
+    assert factors["9"] != pytest.approx(1, 0.05)

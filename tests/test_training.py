@@ -114,7 +114,7 @@ def test_only_a_run_long_enough_to_overfit_is_held_back():
 
 def test_entropy_has_the_values_worked_by_hand_and_reaches_the_modules(model):
     assert genre_entropy(np.array([[2.0, 1, 1, 0], [3, 0, 0, 0], [0, 0, 0, 0]])) == pytest.approx([1.5, 0, 0], abs=1e-6)
-    narrow, wide = model.network.hops.user(torch.zeros(2, 128), torch.tensor([1.0, 4.0]))
+    narrow, wide = model.network.hops.user(torch.zeros(2, 16), torch.tensor([1.0, 4.0]))
     assert not torch.allclose(narrow, wide)
 
 
