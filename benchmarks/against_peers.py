@@ -16,12 +16,12 @@ from pathlib import Path
 
 import torch
 
-from unbubble.evaluation.metrics import Judge
+from unbubble.evaluation.metrics import Metrics
+from unbubble.evaluation.splits import Split, split_events
 from unbubble.evaluation.trial import Trial
 from unbubble.gnn.settings import TrainSettings
 from unbubble.gnn.train import Trainer
 from unbubble.graph.snapshot import Snapshot
-from unbubble.graph.splits import Split, split_events
 from unbubble.ingest.sources import read_source
 from unbubble.recommender.engine import Recommender
 
@@ -64,7 +64,7 @@ def ours(split: Split, folder: Path) -> None:
         began = time.process_time()
         model = Trainer("cpu")(split.early, TrainSettings(steps=steps))
         spent = time.process_time() - began
-        ndcg = Judge(split).ndcg(Trial(Recommender(model, Snapshot(split.early)), split).lists(0)).mean()
+        ndcg = Metrics(split).ndcg(Trial(Recommender(model, Snapshot(split.early)), split).lists(0)).mean()
         curve.append({"steps": steps, "cpu_seconds": spent, "ndcg": float(ndcg)})
         if ndcg > target:
             break

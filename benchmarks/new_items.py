@@ -11,18 +11,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from unbubble.evaluation.metrics import Judge
+from unbubble.evaluation.metrics import Metrics
+from unbubble.evaluation.splits import Split, split_events
 from unbubble.evaluation.trial import Trial
+from unbubble.evaluation.tuning.fit import fit
 from unbubble.gnn.model import Model
 from unbubble.gnn.settings import TrainSettings
 from unbubble.gnn.train import Trainer
 from unbubble.graph.knowledge import KnowledgeGraph, table
 from unbubble.graph.snapshot import Snapshot
-from unbubble.graph.splits import Split, split_events
 from unbubble.ingest.sources import read_source
 from unbubble.recommender.engine import Recommender
 from unbubble.recommender.past import Past
-from unbubble.tuning.fit import fit
 
 EVERY = 2  # users
 
@@ -36,7 +36,7 @@ def without_items(graph: KnowledgeGraph, hidden: np.ndarray) -> KnowledgeGraph:
     return graph.with_events(events.assign(item=row[events["item"]]))
 
 
-def judge(model: Model, split: Split, hidden: np.ndarray) -> None:
+def metrics(model: Model, split: Split, hidden: np.ndarray) -> None:
     early, is_new = split.early.events, hidden[split.early.events["item"]]
     graph = split.early.with_events(early[~is_new])
     recommender, late = Recommender(model, Snapshot(graph)), split.held_out[split.held_out["user"] % EVERY == 0]
@@ -48,7 +48,7 @@ def judge(model: Model, split: Split, hidden: np.ndarray) -> None:
             lists.append(recommender.choose(past, recommender.candidates(past, 0), 10, 0))
         print(
             f"NDCG@10 among new items, with those that the user saw earlier {name}: "
-            f"{Judge(among).ndcg(np.array(lists)).mean():.3f}"
+            f"{Metrics(among).ndcg(np.array(lists)).mean():.3f}"
         )
     lists = Trial(recommender, Split("user", "", graph, early[is_new], late)).lists()
     print(
@@ -60,4 +60,4 @@ def judge(model: Model, split: Split, hidden: np.ndarray) -> None:
 if __name__ == "__main__":
     split = split_events(read_source(*sys.argv[1:])[0], "user")
     hidden = np.random.default_rng(0).random(len(split.early.items)) < 0.1
-    judge(fit(without_items(split.early, hidden), TrainSettings(), Trainer()), split, hidden)
+    metrics(fit(without_items(split.early, hidden), TrainSettings(), Trainer()), split, hidden)

@@ -11,27 +11,27 @@ from dataclasses import replace
 
 from unbubble.evaluation.baselines import linear
 from unbubble.evaluation.baselines.tuning import top, tune
-from unbubble.evaluation.metrics import Judge
+from unbubble.evaluation.metrics import Metrics
+from unbubble.evaluation.splits import Split, split_events
 from unbubble.evaluation.trial import Trial
+from unbubble.evaluation.tuning.fit import fit
 from unbubble.gnn.settings import TrainSettings
 from unbubble.gnn.train import Trainer
 from unbubble.graph.snapshot import Snapshot
-from unbubble.graph.splits import Split, split_events
 from unbubble.ingest.sources import read_source
 from unbubble.recommender.engine import Recommender
-from unbubble.tuning.fit import fit
 
 
 def compare(split: Split) -> str:
     began = time.perf_counter()
     model = fit(split.early, TrainSettings(), Trainer())
     seconds = time.perf_counter() - began
-    trial, judge = Trial(Recommender(model, Snapshot(split.early)), split), Judge(split)
+    trial, metrics = Trial(Recommender(model, Snapshot(split.early)), split), Metrics(split)
     default, paths = trial.explained_lists(10)
     systems = {"EASE": top(tune(linear.ease, split).scores, split, 10), "plain": trial.lists(0), "default": default}
     lines = [f"  {model.description.steps} steps, {seconds:.0f} s, {model.description.listing}"]
     for name, lists in systems.items():
-        at = judge.score(lists)[10]
+        at = metrics.score(lists)[10]
         shown = ("ndcg", "coverage", "genre_entropy", "one_genre_share")
         lines.append(f"  {name:<8}" + "  ".join(f"{metric} {at[metric]['mean']:.4f}" for metric in shown))
     return "\n".join([*lines, f"  share with a path {paths['path_share']['mean']:.3f}"])

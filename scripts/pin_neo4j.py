@@ -1,4 +1,4 @@
-"""Resolves Neo4j's jars with jgo and writes their paths and checksums to `unbubble/cypher/jars.json`.
+"""Resolves Neo4j's jars with jgo and writes their paths and checksums to `unbubble/cypher/server/jars.json`.
 
 Run it to change Neo4j's version, and change the image in `docker-compose.yml` to match.
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 import jgo
 
 SERVER, BROWSER = "5.26.30", "5.24.0"
-MANIFEST = Path(__file__).parent.parent / "unbubble" / "cypher" / "jars.json"
+MANIFEST = Path(__file__).parent.parent / "unbubble" / "cypher" / "server" / "jars.json"
 REPOSITORY = Path.home() / ".m2" / "repository"  # where jgo keeps what it resolves, in Maven's layout
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 from unbubble.gnn.train import Trainer
 from unbubble.graph.knowledge import KnowledgeGraph, table
 from unbubble.graph.records import Records
-from unbubble.ingest.films import FILMS
+from unbubble.ingest.presets.films import FILMS
 
 train = Trainer("cpu")
 RESOURCE = "http://dbpedia.org/resource/"

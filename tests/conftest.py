@@ -12,7 +12,7 @@ from hypothesis import settings
 
 from unbubble import Unbubble, folders
 from unbubble.cli import main
-from unbubble.cypher.server import LocalServer
+from unbubble.cypher.server.local import LocalServer
 from unbubble.gnn.storage import load_model
 from unbubble.ingest.sources import read_source
 from unbubble.progress import log

@@ -11,15 +11,15 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
 from unbubble import Unbubble
-from unbubble.audit import landmarks, measures
-from unbubble.audit.log import Log
-from unbubble.audit.measures import measure, most_consumed
-from unbubble.audit.run import audit
-from unbubble.audit.settings import AuditSettings
-from unbubble.audit.space import content_space
-from unbubble.audit.statistics import risk_ratio
 from unbubble.errors import InputError
 from unbubble.ingest.sources import read_source
+from unbubble.studies.audit import landmarks, measures
+from unbubble.studies.audit.log import Log
+from unbubble.studies.audit.measures import measure, most_consumed
+from unbubble.studies.audit.run import audit
+from unbubble.studies.audit.settings import AuditSettings
+from unbubble.studies.audit.space import content_space
+from unbubble.studies.audit.statistics import risk_ratio
 
 WEEK, TOPICS, EACH = pd.Timedelta(weeks=1), 8, 30
 

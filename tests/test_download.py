@@ -10,7 +10,7 @@ from builders import MOVIES, write_dbpedia, write_movielens
 
 from unbubble import download
 from unbubble.errors import DownloadError
-from unbubble.ingest import published
+from unbubble.ingest.presets import published
 from unbubble.ingest.sources import read_source
 
 

@@ -12,13 +12,13 @@ from unbubble.cypher.load import load
 from unbubble.errors import InputError
 from unbubble.evaluation.baselines import diversify, factorisation, linear, roster
 from unbubble.evaluation.baselines.tuning import top, tune
-from unbubble.evaluation.metrics import Judge
+from unbubble.evaluation.metrics import Metrics
 from unbubble.evaluation.outside_lists import read_lists
 from unbubble.evaluation.paper import train_paper_model
 from unbubble.evaluation.plan import Plan
 from unbubble.evaluation.run import evaluate
+from unbubble.evaluation.splits import split_events
 from unbubble.evaluation.trial import Trial
-from unbubble.graph.splits import split_events
 from unbubble.recommender.past import Past
 
 
@@ -89,7 +89,7 @@ def test_the_papers_model_learns_and_keeps_to_its_budget(planted):
 @pytest.mark.parametrize(("method", "strength"), [(diversify.fairco, 0.5), (diversify.ziegler, 0.7)])
 def test_a_diversifier_widens_lists_and_at_zero_does_nothing(small, method, strength):
     split = split_events(small, "user")
-    judge = Judge(split)
+    judge = Metrics(split)
     scores = linear.random(split, 0) + judge.member[:-1, 0]  # one genre above all
     assert (method(scores, split, 10, 0) == top(scores, split, 10)).all()
     plain, wide = (judge.score(method(scores, split, 10, s))[10]["one_genre_share"]["mean"] for s in (0, strength))

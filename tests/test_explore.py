@@ -14,9 +14,9 @@ from unbubble import Unbubble
 from unbubble.errors import InputError
 from unbubble.evaluation import pairs
 from unbubble.evaluation.exploring import rank_of
-from unbubble.vectors import skipgram
-from unbubble.vectors.sequences import SequenceVectors, default_factors
-from unbubble.vectors.text import Documents
+from unbubble.studies.vectors import skipgram
+from unbubble.studies.vectors.sequences import SequenceVectors, default_factors
+from unbubble.studies.vectors.text import Documents
 
 
 def neighbours(vectors, item, count):

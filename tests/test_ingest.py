@@ -4,8 +4,9 @@ import pytest
 from builders import MOVIES, RATINGS, RESOURCE, assert_same_graph, named_facts, write_dbpedia, write_movielens
 
 from unbubble.errors import InputError
-from unbubble.ingest import files, paper
-from unbubble.ingest.movielens import readable_title
+from unbubble.ingest import files
+from unbubble.ingest.presets import paper
+from unbubble.ingest.presets.movielens import readable_title
 from unbubble.ingest.sources import read_source
 
 

@@ -13,9 +13,9 @@ from builders import assert_same_graph, named_events, planted_graph, shop
 from unbubble import Unbubble, folders
 from unbubble.cypher import load as loading
 from unbubble.errors import InputError, NotFoundError
+from unbubble.evaluation.splits import split_events
 from unbubble.graph.export import save_graph
 from unbubble.graph.knowledge import table
-from unbubble.graph.splits import split_events
 from unbubble.ingest.sources import read_source
 
 EVENTS, ITEMS = shop(24)

@@ -1,6 +1,6 @@
 import pytest
 
-from unbubble.ingest.links import NOT_A_FILM, OTHER_TITLE, OTHER_YEAR, contradiction
+from unbubble.ingest.presets.links import NOT_A_FILM, OTHER_TITLE, OTHER_YEAR, contradiction
 
 
 @pytest.mark.parametrize(

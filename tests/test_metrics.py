@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from torch_geometric import metrics as pyg
 
 from unbubble.evaluation import metrics
-from unbubble.evaluation.metrics import Judge, gini, isolation_index, over_users, padded
+from unbubble.evaluation.metrics import Metrics, gini, isolation_index, over_users, padded
 from unbubble.evaluation.path_quality import PathQuality, smoothed_rank
+from unbubble.evaluation.splits import Split, split_events
 from unbubble.graph.snapshot import Snapshot
-from unbubble.graph.splits import Split, split_events
 from unbubble.recommender.links import Citation
 from unbubble.recommender.past import Past
 
@@ -30,7 +30,7 @@ def figures(split, *lists):
     k = max(map(len, lists))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(metrics, "KS", (k,))
-        found = Judge(split).score(padded([map(ITEMS.index, items) for items in lists], k))[k]
+        found = Metrics(split).score(padded([map(ITEMS.index, items) for items in lists], k))[k]
     return {name: figure["mean"] for name, figure in found.items()}
 
 
@@ -110,7 +110,7 @@ def test_path_quality_worked_by_hand():
 @pytest.fixture(scope="module")
 def judged(sample):
     split = split_events(sample, "user")
-    return split, Judge(split)
+    return split, Metrics(split)
 
 
 @given(seed=st.integers(0, 999), k=st.sampled_from([10, 20]))

@@ -10,7 +10,7 @@ from builders import assert_same_graph, named_facts, planted_graph
 from unbubble.cypher.datasets import find_dataset
 from unbubble.cypher.export import export
 from unbubble.cypher.load import load
-from unbubble.ingest import published
+from unbubble.ingest.presets import published
 from unbubble.ingest.sources import read_source
 
 

@@ -18,7 +18,7 @@ from unbubble import Address, Unbubble
 from unbubble.cypher import aura, changes
 from unbubble.cypher import database as connection
 from unbubble.cypher.browser import browser_link
-from unbubble.cypher.server import LocalServer
+from unbubble.cypher.server.local import LocalServer
 from unbubble.errors import UnreachableError
 from unbubble.ingest.sources import read_source
 

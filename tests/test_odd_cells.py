@@ -7,11 +7,11 @@ from builders import named_events, named_facts
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unbubble.audit.log import Log
-from unbubble.audit.settings import AuditSettings
 from unbubble.errors import InputError
 from unbubble.graph.attributes import label, relation_named
 from unbubble.ingest.sources import read_source
+from unbubble.studies.audit.log import Log
+from unbubble.studies.audit.settings import AuditSettings
 
 DAYS = pd.date_range("2024-01-01", periods=120)
 TIMES = {

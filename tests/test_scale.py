@@ -23,7 +23,7 @@ from unbubble.recommender.engine import Recommender
 from unbubble.recommender.past import Past
 from unbubble.recommender.placement import PlacedModel
 from unbubble.recommender.settings import ListSettings
-from unbubble.vectors.skipgram import Corpus, Factors, skipgram
+from unbubble.studies.vectors.skipgram import Corpus, Factors, skipgram
 
 
 @pytest.fixture(scope="module")
@@ -84,8 +84,8 @@ def test_the_walk_over_a_subgraph_is_the_walk_over_the_whole(model, sample):
 
 def test_item_vectors_are_the_same_from_some_rows_as_from_whole_tables(monkeypatch):
     graph = planted_graph()
-    monkeypatch.setattr("unbubble.vectors.skipgram.FULL_SOFTMAX_UP_TO", 0)
-    monkeypatch.setattr("unbubble.vectors.skipgram.fast_bfloat16", lambda _: False)
+    monkeypatch.setattr("unbubble.studies.vectors.skipgram.FULL_SOFTMAX_UP_TO", 0)
+    monkeypatch.setattr("unbubble.studies.vectors.skipgram.fast_bfloat16", lambda _: False)
     corpus, item = Corpus(*(graph.events[name].to_numpy() for name in ("item", "user", "time")), 64), np.arange(64)
     factors = Factors(item, item // 8, np.ones(64, np.float32), 8)
     whole = skipgram(corpus, 16, 20, factors, device="cpu")

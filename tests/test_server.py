@@ -16,9 +16,9 @@ import yaml
 from conftest import ROOT
 
 from unbubble import Address, Unbubble
-from unbubble.cypher import jars
-from unbubble.cypher.config import shared_settings
-from unbubble.cypher.server import LocalServer
+from unbubble.cypher.server import jars
+from unbubble.cypher.server.config import shared_settings
+from unbubble.cypher.server.local import LocalServer
 from unbubble.errors import DatabaseError
 
 
@@ -70,7 +70,7 @@ def test_when_neo4j_cannot_write_the_message_says_so_and_it_recovers_with_nothin
 
 
 def test_with_too_little_room_the_server_is_not_started(tmp_path, monkeypatch):
-    monkeypatch.setattr("unbubble.cypher.server.LEAST_FREE_MB", 10**12)
+    monkeypatch.setattr("unbubble.cypher.server.local.LEAST_FREE_MB", 10**12)
     with pytest.raises(DatabaseError, match="MB free, too little"):
         LocalServer(tmp_path).start()
 

@@ -18,9 +18,9 @@ from unbubble import Unbubble
 from unbubble.cypher import changes
 from unbubble.cypher import load as loading
 from unbubble.cypher.datasets import dataset_names, find_dataset
+from unbubble.cypher.edge_cache import EdgeCache
 from unbubble.cypher.export import export
 from unbubble.cypher.load import load
-from unbubble.cypher.remembered import Remembered
 from unbubble.cypher.source import CypherSource
 from unbubble.cypher.statements import identifier, literal
 from unbubble.errors import DatabaseError, FormatError, GraphReplacedError, InputError, NotFoundError
@@ -178,8 +178,8 @@ def test_only_plain_names_become_identifiers():
 def test_remembered_edges_are_those_that_neo4j_gives_however_little_room_there_is(app, sample, asked, room):
     source, snapshot = CypherSource(app.database, app.dataset()), Snapshot(sample)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("unbubble.cypher.remembered.MOST_EDGES", room)
-        patch.setattr("unbubble.cypher.remembered.FETCHES_A_NODE_AHEAD", 1)
+        patch.setattr("unbubble.cypher.edge_cache.MOST_EDGES", room)
+        patch.setattr("unbubble.cypher.edge_cache.FETCHES_A_NODE_AHEAD", 1)
         for nodes in (np.array(sorted(some)) for some in asked):
             got, expected = (graph.expand(nodes, ["STARRING", "ALSO_WATCHED"]) for graph in (source, snapshot))
             assert all((a == b).all() for a, b in zip(got, expected, strict=True))
@@ -192,7 +192,7 @@ def test_a_process_that_keeps_serving_reads_ahead_and_one_list_does_not(sample):
         asked.append(nodes.tolist())
         return snapshot.expand(nodes, ["STARRING"])
 
-    remembered = Remembered(120, fetch, likely=np.arange(120)[::-1])
+    remembered = EdgeCache(120, fetch, likely=np.arange(120)[::-1])
     for node in range(120):
         assert set(remembered(np.array([node])).head) <= {node}
     assert asked[:2] == [[0], [1]]

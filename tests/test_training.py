@@ -9,6 +9,7 @@ import torch
 from builders import graph_of, planted_graph, train, with_user
 
 from unbubble.errors import FormatError, InputError
+from unbubble.evaluation.tuning.fit import fit
 from unbubble.gnn.batches import histories_of
 from unbubble.gnn.linear import Linear, Spectrum
 from unbubble.gnn.schedule import eased
@@ -21,7 +22,6 @@ from unbubble.graph.snapshot import Snapshot
 from unbubble.recommender.engine import Recommender
 from unbubble.recommender.past import Past
 from unbubble.recommender.settings import ListSettings
-from unbubble.tuning.fit import fit
 
 BRIEF = TrainSettings(epochs=2, batch=64)
 WALK_ALONE = ListSettings(encoder_weight=0, walk_weight=1)
@@ -150,7 +150,7 @@ def test_training_chooses_its_length_and_weights_on_held_out_events(monkeypatch)
     assert {entry.item[0] for entry in Recommender(model, Snapshot(graph)).recommend("u3", 3, 0).items} == {"3"}
 
     runs.clear()
-    monkeypatch.setattr("unbubble.tuning.fit.LARGE", 100)
+    monkeypatch.setattr("unbubble.evaluation.tuning.fit.LARGE", 100)
     assert Recommender(fit(graph, BRIEF, trainer), Snapshot(graph)).model.staleness is None
     assert runs == [(480, None)]
 

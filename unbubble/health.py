@@ -9,8 +9,8 @@ import torch
 from unbubble import folders
 from unbubble.api import Unbubble
 from unbubble.cpus import fit_thread_pools
-from unbubble.cypher import jars
 from unbubble.cypher.datasets import dataset_names, find_dataset
+from unbubble.cypher.server import jars
 from unbubble.cypher.source import CypherSource
 from unbubble.errors import UnbubbleError
 from unbubble.gnn.devices import card_fault, fast_bfloat16, usable_cards, usable_device

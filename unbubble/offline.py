@@ -28,8 +28,8 @@ def train_and_save(
     graph: KnowledgeGraph, home: Path, seed: int = 0, epochs: int | None = None, device: str | None = None
 ) -> Model:
     """Train the serving model of `graph`'s dataset."""
+    from unbubble.evaluation.tuning.fit import fit
     from unbubble.gnn.train import Trainer  # serving never imports PyTorch Geometric
-    from unbubble.tuning.fit import fit
 
     folder = folders.model_folder(home, graph.name)
     model = fit(graph, TrainSettings.checked(seed=seed, epochs=epochs), Trainer(device, folder))

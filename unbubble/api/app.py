@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from unbubble.api import upkeep
+from unbubble.api import mutations
 from unbubble.api.connection import Connection
-from unbubble.api.warm import Warm
+from unbubble.api.state import ServingState
 from unbubble.cypher import feedback as stored_feedback
 from unbubble.cypher import surveys
 from unbubble.cypher.browser import browser_link
@@ -24,19 +24,19 @@ from unbubble.cypher.export import export
 from unbubble.cypher.statements import saved
 from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K, DEFAULT_VECTORS, FEEDBACK, MAX_LIKED, VIEWS
 from unbubble.errors import InputError, NotFoundError
-from unbubble.explore.survey import Survey, summary
 from unbubble.graph.knowledge import KnowledgeGraph, nanoseconds
 from unbubble.graph.titles import text_id, text_ids
 from unbubble.recommender.past import Past
 from unbubble.recommender.request import Request, check_k, user_id
 from unbubble.recommender.results import ExplainedList, Explanation, Item, Overview, Profile
 from unbubble.recommender.wishes import Steering
+from unbubble.studies.explore.survey import Survey, summary
 
 if TYPE_CHECKING:
-    from unbubble.audit.bubble import Bubble
-    from unbubble.explore.explorer import Exploration
     from unbubble.ingest.report import LoadReport
     from unbubble.ingest.sources import Given
+    from unbubble.studies.bubble import Bubble
+    from unbubble.studies.explore.explorer import Exploration
 
 Id = str | int
 Moment = str | datetime | None
@@ -72,8 +72,8 @@ class Unbubble(Connection):
         if not self.database.local:
             self.database.ping()
         graph, report = read_source(source, kg, items, name=self._named, onto=None, **options)
-        upkeep.replace_graph(self.database, graph, report, named=self._named is not None, drop_appended=replace)
-        self._name, self._warm = graph.name, None
+        mutations.replace_graph(self.database, graph, report, named=self._named is not None, drop_appended=replace)
+        self._name, self._state = graph.name, None
         return report
 
     @patiently()
@@ -87,7 +87,7 @@ class Unbubble(Connection):
         def attempt() -> LoadReport:
             old = export(self.database, dataset := self.dataset())
             new, report = read_source(source, kg, items, name=None, onto=old, **options)
-            upkeep.append(self.database, dataset, old, new, report)
+            mutations.append(self.database, dataset, old, new, report)
             return report
 
         return self._retried(attempt)
@@ -105,9 +105,9 @@ class Unbubble(Connection):
     @patiently()
     def drop(self, dataset: str) -> None:
         """Delete a dataset for good: its graph, feedback, surveys and erasures, and its model in this home."""
-        upkeep.drop(self.database, dataset, self.home)
+        mutations.drop(self.database, dataset, self.home)
         if dataset == self._name:
-            self._name, self._warm = self._named, None
+            self._name, self._state = self._named, None
 
     def train(self, seed: int = 0, epochs: int | None = None, device: str | None = None) -> None:
         """Train on an export of the graph, and put the model in service."""
@@ -141,16 +141,16 @@ class Unbubble(Connection):
         if len(said[0]) + len(said[1]) > MAX_LIKED:
             raise InputError(f"A guest may name at most {MAX_LIKED} items. Append a longer history as events.")
 
-        def attempt(warm: Warm) -> ExplainedList:
-            steering = Steering(asked.wishes, warm.catalogue)
+        def attempt(state: ServingState) -> ExplainedList:
+            steering = Steering(asked.wishes, state.catalogue)
             if user is not None:
-                past = Past.of(user_id(user), warm.source, asked.now, steering.excluded)
+                past = Past.of(user_id(user), state.source, asked.now, steering.excluded)
             else:
-                likes, dislikes = ([warm.titles.find(item) for item in items] for items in said)
-                past = Past.of_guest(likes, dislikes, warm.catalogue, steering.excluded)
-            return warm.recommender().explained_list(past, asked.k, asked.diversity, steering)
+                likes, dislikes = ([state.titles.find(item) for item in items] for items in said)
+                past = Past.of_guest(likes, dislikes, state.catalogue, steering.excluded)
+            return state.recommender().explained_list(past, asked.k, asked.diversity, steering)
 
-        return self.with_warm(attempt, check=user is None)
+        return self.with_state(attempt, check=user is None)
 
     def recommend_all(
         self,
@@ -173,27 +173,27 @@ class Unbubble(Connection):
         """Why the item is, or is not, in the user's list."""
         asked = Request.checked(k, diversity, at)
 
-        def attempt(warm: Warm) -> Explanation:
-            past, row = Past.of(user_id(user), warm.source, asked.now), warm.titles.find(item)
+        def attempt(state: ServingState) -> Explanation:
+            past, row = Past.of(user_id(user), state.source, asked.now), state.titles.find(item)
             from unbubble.recommender.explanation import explain
 
-            return explain(warm.recommender(), past, row, asked.k, asked.diversity)
+            return explain(state.recommender(), past, row, asked.k, asked.diversity)
 
-        return self.with_warm(attempt)
+        return self.with_state(attempt)
 
     def profile(self, user: Id) -> Profile:
         """The user's latest items, genre mix and feedback."""
-        return self.with_warm(lambda warm: Past.of(user_id(user), warm.source).profile())
+        return self.with_state(lambda state: Past.of(user_id(user), state.source).profile())
 
     def overview(self) -> Overview:
         """The dataset's words, genres and attributes."""
-        return self.with_warm(lambda warm: Overview.of(warm.catalogue, warm.source.any_user()))
+        return self.with_state(lambda state: Overview.of(state.catalogue, state.source.any_user()))
 
     def search(self, text: str, limit: int = DEFAULT_K) -> list[Item]:
         """Items by title, the best match first. With no text, the most chosen."""
         check_k(limit)
-        return self.with_warm(
-            lambda warm: [Item.of(row, warm.catalogue) for row in warm.titles.search(text, limit)], True
+        return self.with_state(
+            lambda state: [Item.of(row, state.catalogue) for row in state.titles.search(text, limit)], True
         )
 
     def feedback(self, user: Id, item: Id, kind: str) -> Item:
@@ -204,46 +204,46 @@ class Unbubble(Connection):
         if kind not in FEEDBACK:
             raise InputError(f"Feedback is one of {', '.join(FEEDBACK)}, not {kind!r}.")
 
-        def attempt(warm: Warm) -> Item:
-            found = Item.of(warm.titles.find(item, forgiving=False), warm.catalogue)
-            stored_feedback.set_feedback(self.database, warm.dataset, user_id(user), found.item, kind)
+        def attempt(state: ServingState) -> Item:
+            found = Item.of(state.titles.find(item, forgiving=False), state.catalogue)
+            stored_feedback.set_feedback(self.database, state.dataset, user_id(user), found.item, kind)
             return found
 
-        return self.with_warm(attempt, check=True)
+        return self.with_state(attempt, check=True)
 
     def undo_feedback(self, user: Id, item: Id) -> None:
-        def attempt(warm: Warm) -> None:
+        def attempt(state: ServingState) -> None:
             def undo(item_id: str) -> bool:
-                return stored_feedback.undo_feedback(self.database, warm.dataset.name, user_id(user), item_id)
+                return stored_feedback.undo_feedback(self.database, state.dataset.name, user_id(user), item_id)
 
-            if not (undo(text_id(item)) or undo(warm.catalogue.ids[warm.titles.find(item, forgiving=False)])):
+            if not (undo(text_id(item)) or undo(state.catalogue.ids[state.titles.find(item, forgiving=False)])):
                 raise NotFoundError(f"User {user_id(user)!r} has given no feedback on {text_id(item)!r}.")
 
-        self.with_warm(attempt, check=True)
+        self.with_state(attempt, check=True)
 
     def export_feedback(self, user: Id | None = None) -> pd.DataFrame:
         """Everyone's, or one user's. Columns: user, item, title, kind, time."""
 
-        def attempt(warm: Warm) -> pd.DataFrame:
+        def attempt(state: ServingState) -> pd.DataFrame:
             given = stored_feedback.read_feedback(
-                self.database, warm.dataset.name, None if user is None else user_id(user)
+                self.database, state.dataset.name, None if user is None else user_id(user)
             )
-            rows, names = warm.catalogue.rows, warm.catalogue.names
+            rows, names = state.catalogue.rows, state.catalogue.names
             given.insert(
                 2, "title", pd.Series([names[rows[i]] if i in rows else "" for i in given["item"]], dtype="str")
             )
             return given.assign(time=pd.to_datetime(given["time"], utc=True))
 
-        return self.with_warm(attempt, check=True)
+        return self.with_state(attempt, check=True)
 
     @patiently()
     def erase(self, user: Id) -> dict[str, int]:
         """Delete a user's events, feedback and surveys, and keep them out of later loads. Returns the counts."""
-        return self._retried(lambda: upkeep.erase(self.database, self._name, user_id(user)))
+        return self._retried(lambda: mutations.erase(self.database, self._name, user_id(user)))
 
     def lift_erasure(self, user: Id) -> None:
         """Let an erased user's id be used again, by feedback and by later loads. Nothing is restored."""
-        upkeep.lift_erasure(self.database, self.dataset(), user_id(user))
+        mutations.lift_erasure(self.database, self.dataset(), user_id(user))
 
     def explore(
         self,
@@ -258,18 +258,18 @@ class Unbubble(Connection):
         """The favourite's nearest relative in each group of the attribute `across`; with None, simply the nearest."""
         check_k(k)
 
-        def attempt(warm: Warm) -> Exploration:
-            row = warm.titles.find(item)
-            history = None if unseen_by is None else warm.source.history(user_id(unseen_by))
-            explorer = warm.explorer(None if factors is None else text_ids(factors))
+        def attempt(state: ServingState) -> Exploration:
+            row = state.titles.find(item)
+            history = None if unseen_by is None else state.source.history(user_id(unseen_by))
+            explorer = state.explorer(None if factors is None else text_ids(factors))
             return explorer.explore(row, k, across, vectors, history)
 
-        return self.with_warm(attempt, check=unseen_by is None)
+        return self.with_state(attempt, check=unseen_by is None)
 
     def answer_survey(self, **answers: object) -> None:
         """Store what someone thought of an explored list. The keywords are the fields of `explore.survey.Survey`."""
         survey = Survey.checked(**answers)
-        self.with_warm(lambda warm: surveys.store(self.database, warm.dataset, survey.record(warm.catalogue)), True)
+        self.with_state(lambda state: surveys.store(self.database, state.dataset, survey.record(state.catalogue)), True)
 
     def survey(self) -> pd.DataFrame:
         """The answers so far, summarised for each method of exploring."""
@@ -280,33 +280,33 @@ class Unbubble(Connection):
         if (user is None) == (liked is None) or len(favourites := text_ids(() if liked is None else liked)) > MAX_LIKED:
             raise InputError(f"Give either a user, or at most {MAX_LIKED} items that a guest liked.")
 
-        def attempt(warm: Warm) -> Bubble:
-            likes = [warm.titles.find(item) for item in favourites]
-            past = Past.of_guest(likes, (), warm.catalogue) if user is None else Past.of(user_id(user), warm.source)
-            from unbubble.audit.bubble import bubble_of
+        def attempt(state: ServingState) -> Bubble:
+            likes = [state.titles.find(item) for item in favourites]
+            past = Past.of_guest(likes, (), state.catalogue) if user is None else Past.of(user_id(user), state.source)
+            from unbubble.studies.bubble import bubble_of
 
-            return bubble_of(past, warm.population(), warm.recommender())
+            return bubble_of(past, state.population(), state.recommender())
 
-        return self.with_warm(attempt, check=user is None)
+        return self.with_state(attempt, check=user is None)
 
     def audit(self, out: str | Path, **settings: object) -> dict[str, Any]:
         """Study diversity and withdrawal in the log. The keywords are the fields of `audit.settings.AuditSettings`."""
-        from unbubble.audit.settings import AuditSettings
+        from unbubble.studies.audit.settings import AuditSettings
 
         checked, graph = AuditSettings.checked(**settings), self.export()
-        from unbubble.audit.run import audit
+        from unbubble.studies.audit.run import audit
 
         return audit(graph, checked, Path(out))
 
     def simulate(self, out: str | Path, **settings: object) -> pd.DataFrame:
         """Run the feedback loop with simulated users. The keywords are those of `audit.settings.LoopSettings`."""
-        from unbubble.audit.settings import LoopSettings
+        from unbubble.studies.audit.settings import LoopSettings
 
         checked = LoopSettings.checked(**settings)
-        from unbubble.audit.simulation import simulate
         from unbubble.offline import serving_model
+        from unbubble.studies.simulation.loop import simulate
 
-        graph, population, source = self.with_warm(lambda warm: (warm.graph(), warm.population(), warm.source))
+        graph, population, source = self.with_state(lambda state: (state.graph(), state.population(), state.source))
         return simulate(graph, serving_model(source, self.home, lambda: graph), population, checked, Path(out))
 
     def evaluate(self, out: str | Path, **plan: object) -> dict[str, Any]:
@@ -329,8 +329,8 @@ class Unbubble(Connection):
         if view == "paths":
             steps = (shown if isinstance(shown, ExplainedList) else self.recommend(user)).steps
         else:
-            self.with_warm(lambda warm: warm.source.history(user))
-        dataset = self.with_warm(lambda warm: warm.dataset)
+            self.with_state(lambda state: state.source.history(user))
+        dataset = self.with_state(lambda state: state.dataset)
         return browser_link(
             self.database.address, saved(view, dataset.schema), dataset=dataset.name, user=user, steps=steps
         )

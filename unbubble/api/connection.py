@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from unbubble import folders
-from unbubble.api.warm import Warm
+from unbubble.api.state import ServingState
 from unbubble.cypher.database import Address, Database
 from unbubble.cypher.datasets import Dataset, find_dataset
 from unbubble.errors import GraphReplacedError, InputError, NotFoundError
@@ -25,31 +25,31 @@ class Connection:
         self.home = Path(home).expanduser().resolve() if home else folders.home()
         self.database = Database(self.home, address or Address.from_environment())
         self._named = self._name = dataset
-        self._warm: Warm | None = None
-        self._warming = threading.Lock()
+        self._state: ServingState | None = None
+        self._state_lock = threading.Lock()
 
     def dataset(self) -> Dataset:
         dataset = find_dataset(self.database, self._name)
         self._name = dataset.name
         return dataset
 
-    def with_warm(self, work: Callable[[Warm], T], check: bool = False) -> T:
+    def with_state(self, work: Callable[[ServingState], T], check: bool = False) -> T:
         """Does `work` again if the dataset changes under it. `check` is for work that reads no history."""
 
         def attempt() -> T:
-            with self._warming:
-                warm = self._warm = self._warm or Warm(self.database, self.dataset(), self.home)
+            with self._state_lock:
+                state = self._state = self._state or ServingState(self.database, self.dataset(), self.home)
             try:
                 if check:
-                    warm.source.check()
+                    state.source.check()
                 try:
-                    return work(warm)
+                    return work(state)
                 except (InputError, NotFoundError):
-                    warm.source.check()  # what was not found may have been appended since
+                    state.source.check()  # what was not found may have been appended since
                     raise
             except GraphReplacedError:
-                with self._warming:
-                    self._warm = None if self._warm is warm else self._warm
+                with self._state_lock:
+                    self._state = None if self._state is state else self._state
                 raise
 
         return self._retried(attempt)

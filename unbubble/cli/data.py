@@ -104,7 +104,7 @@ def train(
 
         train_and_save(graph, folders.home(), seed, epochs, device)
         if vectors:
-            from unbubble.vectors.sequences import default_factors, learn_and_save
+            from unbubble.studies.vectors.sequences import default_factors, learn_and_save
 
             learn_and_save(
                 graph, folders.model_folder(folders.home(), graph.name), default_factors(graph), seed, device

@@ -12,9 +12,9 @@ import click
 if TYPE_CHECKING:
     import pandas as pd
 
-    from unbubble.audit.bubble import Bubble
-    from unbubble.explore.explorer import Exploration
     from unbubble.recommender.results import ExplainedList, Explanation, Recommendation, Result
+    from unbubble.studies.bubble import Bubble
+    from unbubble.studies.explore.explorer import Exploration
 
 R = TypeVar("R", bound="Result")
 BAR, GENRES_SHOWN = 20, 8

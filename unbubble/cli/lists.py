@@ -146,7 +146,7 @@ def _short(program: str) -> str:
 
 def _open(link: str) -> None:
     """In its own process, so that a browser's chatter stays off stdout and a text browser can't take the terminal."""
-    from unbubble.cypher.server import detached
+    from unbubble.cypher.server.local import detached
 
     quiet = subprocess.DEVNULL
     subprocess.Popen([sys.executable, "-m", "webbrowser", link], stdin=quiet, stdout=quiet, stderr=quiet, **detached())

@@ -15,7 +15,7 @@ from unbubble.progress import log
 
 if TYPE_CHECKING:
     from unbubble.api import Unbubble
-    from unbubble.cypher.server import LocalServer, Running
+    from unbubble.cypher.server.local import LocalServer, Running
 
 
 @click.command()
@@ -37,7 +37,7 @@ def db() -> None:
 
 
 def _server() -> LocalServer:
-    from unbubble.cypher.server import LocalServer
+    from unbubble.cypher.server.local import LocalServer
 
     return LocalServer(folders.home())
 

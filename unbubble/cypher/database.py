@@ -16,7 +16,7 @@ import neo4j
 from neo4j import exceptions
 
 from unbubble.cypher import aura
-from unbubble.cypher.server import USERNAME, LocalServer
+from unbubble.cypher.server.local import USERNAME, LocalServer
 from unbubble.cypher.statements import statement
 from unbubble.errors import DatabaseError, UnreachableError
 from unbubble.progress import log

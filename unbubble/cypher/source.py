@@ -8,7 +8,7 @@ import numpy as np
 
 from unbubble.cypher.database import Database
 from unbubble.cypher.datasets import Dataset
-from unbubble.cypher.remembered import Remembered
+from unbubble.cypher.edge_cache import EdgeCache
 from unbubble.graph.source import NO_EDGES, Catalogue, Edges, History, Ints
 
 
@@ -18,7 +18,7 @@ class CypherSource:
     def __init__(self, database: Database, dataset: Dataset) -> None:
         self._database, self.dataset = database, dataset
         self._codes = {name: code for code, name in enumerate(dataset.schema.link_types)}
-        self._remembered: dict[tuple[bool, tuple[str, ...]], Remembered] = {}
+        self._caches: dict[tuple[bool, tuple[str, ...]], EdgeCache] = {}
         items, entities = self._read("read_items", text=False), self._read("read_entities")
         item, entity = np.empty((2, 0), np.int64)
         if genres := dataset.schema.names("genre"):
@@ -54,16 +54,16 @@ class CypherSource:
     def expand(self, nodes: Ints, relations: Sequence[str]) -> Edges:
         if not len(nodes) or not relations:
             return NO_EDGES
-        catalogue, remembered = self.catalogue, self._remembered
+        catalogue, caches = self.catalogue, self._caches
         of_items = bool(nodes[0] < catalogue.items)
-        if (key := (of_items, tuple(relations))) not in remembered:
+        if (key := (of_items, tuple(relations))) not in caches:
             likely = np.argsort(-catalogue.views) if of_items else np.flatnonzero(catalogue.passable)[catalogue.items :]
-            remembered[key] = Remembered(len(catalogue.ids), partial(self._fetch, relations=key[1]), likely)
-        return remembered[key](nodes)
+            caches[key] = EdgeCache(len(catalogue.ids), partial(self._fetch, relations=key[1]), likely)
+        return caches[key](nodes)
 
     def forget(self) -> None:
         """Ask Neo4j for every node's edges again."""
-        self._remembered = {}
+        self._caches = {}
 
     def _fetch(self, nodes: Ints, relations: Sequence[str]) -> Edges:
         items = self.catalogue.items

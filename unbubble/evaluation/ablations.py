@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from unbubble.evaluation.splits import Split
 from unbubble.evaluation.trial import Trial
+from unbubble.evaluation.tuning.fit import fit
 from unbubble.gnn.model import Model
 from unbubble.gnn.train import Trainer
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.snapshot import Snapshot
 from unbubble.graph.source import Ints
-from unbubble.graph.splits import Split
 from unbubble.recommender.engine import Recommender
 from unbubble.recommender.exposure import with_exposure
 from unbubble.recommender.settings import ListSettings
-from unbubble.tuning.fit import fit
 
 
 def recommender_for(model: Model, graph: KnowledgeGraph, **changes: float) -> Recommender:

@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 
 from unbubble.defaults import DEFAULT_K, VECTORS
-from unbubble.evaluation.metrics import EMPTY, Figures, Judge, padded, summarise
+from unbubble.evaluation.metrics import EMPTY, Figures, Metrics, padded, summarise
 from unbubble.evaluation.pairs import Tests, without_series
-from unbubble.explore.explorer import groups_of, nearest
-from unbubble.explore.spaces import Space
+from unbubble.evaluation.splits import Split
 from unbubble.graph.source import Floats, Ints
-from unbubble.graph.splits import Split
-from unbubble.vectors.sequences import SequenceVectors, default_factors
-from unbubble.vectors.text import Documents, unit
+from unbubble.studies.explore.explorer import groups_of, nearest
+from unbubble.studies.explore.spaces import Space
+from unbubble.studies.vectors.sequences import SequenceVectors, default_factors
+from unbubble.studies.vectors.text import Documents, unit
 
 FAVOURITE_AMONG = 10
 
 
 def validate_exploring(
-    split: Split, judge: Judge, tests: Tests, recommended: Ints | None, seed: int, device: str | None
+    split: Split, metrics: Metrics, tests: Tests, recommended: Ints | None, seed: int, device: str | None
 ) -> dict[str, Any]:
     """`recommended` are the recommender's lists with diversity off. All vectors are learnt from the early part."""
     graph = split.early
@@ -43,7 +43,7 @@ def validate_exploring(
         "pairs": len(tests.pairs),
         "analogies": len(tests.analogies),
         "vectors": vectors,
-        "lists": {name: _serendipity(found, judge) for name, found in lists.items()},
+        "lists": {name: _serendipity(found, metrics) for name, found in lists.items()},
     }
 
 
@@ -81,10 +81,10 @@ def _explored(space: Space, split: Split, groups: tuple[Ints, Ints] | None) -> I
     return padded(lists, DEFAULT_K)
 
 
-def _serendipity(lists: Ints, judge: Judge) -> Figures:
+def _serendipity(lists: Ints, metrics: Metrics) -> Figures:
     """Unexpectedness is one less the cosine between an item's genres and the history's."""
-    listed, at = lists != EMPTY, judge.score(lists)[DEFAULT_K]
-    distance = 1 - np.einsum("ukg,ug->uk", unit(judge.genres)[lists], unit(judge.mix))
+    listed, at = lists != EMPTY, metrics.score(lists)[DEFAULT_K]
+    distance = 1 - np.einsum("ukg,ug->uk", unit(metrics.genres)[lists], unit(metrics.mix))
     unexpectedness = (distance * listed).sum(1) / np.where(listed.any(1), listed.sum(1), np.nan)
     kept = {name: at[name] for name in ("precision", "novelty", "genre_entropy") if name in at}
     return kept | summarise({"unexpectedness": unexpectedness})

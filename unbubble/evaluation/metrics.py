@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from unbubble.evaluation.splits import Split
 from unbubble.graph.diversity import genre_entropy
 from unbubble.graph.snapshot import catalogue_of
 from unbubble.graph.source import Ints
-from unbubble.graph.splits import Split
 
 KS = tuple(range(10, 101, 10))
 EMPTY = -1
@@ -48,7 +48,7 @@ def isolation_index(a: np.ndarray, b: np.ndarray) -> float:
     return float(((a / max(1, a.sum()) - b / max(1, b.sum())) * a / (a + b).clip(min=1)).sum())
 
 
-class Judge:
+class Metrics:
     """Scores matrices of item rows, a row for each of `split.users`."""
 
     def __init__(self, split: Split) -> None:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from unbubble.errors import InputError
 from unbubble.evaluation.metrics import KS, padded
+from unbubble.evaluation.splits import Split
 from unbubble.graph.source import Ints
-from unbubble.graph.splits import Split
 from unbubble.ingest.layouts import open_sheet
 from unbubble.ingest.roles import plain
 from unbubble.ingest.values import read_numbers

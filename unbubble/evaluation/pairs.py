@@ -17,7 +17,7 @@ from unbubble.ingest.layouts import open_sheet
 from unbubble.ingest.report import LoadReport
 from unbubble.ingest.roles import plain
 from unbubble.ingest.values import read_ids
-from unbubble.vectors.text import words_of
+from unbubble.studies.vectors.text import words_of
 
 NUMERALS = {numeral: n for n, numeral in enumerate(("ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"), 2)}
 SEQUEL = re.compile(rf"(?:the )?(?P<stem>.+?) (?:part )?(?P<number>[2-9]|{'|'.join(NUMERALS)})(?: .*)?")

@@ -14,11 +14,13 @@ from unbubble.evaluation import paper, report
 from unbubble.evaluation.ablations import ablations
 from unbubble.evaluation.baselines import roster
 from unbubble.evaluation.exploring import validate_exploring
-from unbubble.evaluation.metrics import KS, Judge, over_users
+from unbubble.evaluation.metrics import KS, Metrics, over_users
 from unbubble.evaluation.outside_lists import read_lists
 from unbubble.evaluation.pairs import tests_for
 from unbubble.evaluation.plan import Plan
+from unbubble.evaluation.splits import Split, split_events
 from unbubble.evaluation.trial import Trial
+from unbubble.evaluation.tuning.fit import fit
 from unbubble.folders import write_atomically
 from unbubble.gnn.devices import usable_device
 from unbubble.gnn.settings import TrainSettings
@@ -27,10 +29,8 @@ from unbubble.gnn.train import Trainer
 from unbubble.graph.knowledge import KnowledgeGraph, nanoseconds
 from unbubble.graph.snapshot import Snapshot
 from unbubble.graph.source import Ints
-from unbubble.graph.splits import Split, split_events
 from unbubble.progress import log
 from unbubble.recommender.engine import Recommender
-from unbubble.tuning.fit import fit
 
 FORMAT = 1
 DIVERSITIES = (0, 0.125, 0.25, 0.75, 1)
@@ -71,7 +71,7 @@ def evaluate(graph: KnowledgeGraph, plan: Plan, out: Path) -> dict[str, Any]:
         save()
     if run.tests:
         log.info("Validating the vectors for exploring")
-        results["explore"] = validate_exploring(split, run.judge, run.tests, run.plain, plan.seed, plan.device)
+        results["explore"] = validate_exploring(split, run.metrics, run.tests, run.plain, plan.seed, plan.device)
     results["finished"] = True
     save()
     write_atomically(out / "report.html", report.html(results))
@@ -99,7 +99,7 @@ class _Run:
         if plan.runs("simple-baselines") or plan.runs("paper-baselines"):
             roster.check_fit(split)
         self.outside = [(path.name, *read_lists(path, split)) for path in plan.lists]
-        self.split, self.plan, self.judge = split, plan, Judge(split)
+        self.split, self.plan, self.metrics = split, plan, Metrics(split)
         self.tests = tests_for(split.early, plan.pairs, plan.analogies) if plan.runs("explore") else None
         self.ours: Ints | None = None
         self.plain: Ints | None = None
@@ -145,7 +145,7 @@ class _Run:
         return system | {"faithfulness": trial.faithfulness()}
 
     def _scored(self, name: str, role: str, lists: Ints, **more: object) -> System:
-        system = {"name": name, "role": role, **more, "at": {str(k): at for k, at in self.judge.score(lists).items()}}
+        system = {"name": name, "role": role, **more, "at": {str(k): at for k, at in self.metrics.score(lists).items()}}
         if self.ours is not None:
-            system["ndcg_less_ours"] = over_users(self.judge.ndcg(lists[:, : KS[0]]) - self.judge.ndcg(self.ours))
+            system["ndcg_less_ours"] = over_users(self.metrics.ndcg(lists[:, : KS[0]]) - self.metrics.ndcg(self.ours))
         return system

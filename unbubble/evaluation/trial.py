@@ -8,8 +8,8 @@ import pandas as pd
 from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K
 from unbubble.evaluation.metrics import Figures, padded, summarise
 from unbubble.evaluation.path_quality import PathQuality
+from unbubble.evaluation.splits import Split
 from unbubble.graph.source import Ints
-from unbubble.graph.splits import Split
 from unbubble.progress import track
 from unbubble.recommender.engine import Recommender
 from unbubble.recommender.past import Past

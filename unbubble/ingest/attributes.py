@@ -7,7 +7,7 @@ from itertools import count
 
 from unbubble.graph import attributes
 from unbubble.graph.schema import HAS_GENRE, Relation
-from unbubble.ingest.films import FILMS, role
+from unbubble.ingest.presets.films import FILMS, role
 from unbubble.ingest.sheets import ATOMIC_TYPE
 
 PEOPLE = {

@@ -12,16 +12,16 @@ from unbubble.errors import DownloadError, InputError
 from unbubble.graph.export import read_graph
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.records import Records
-from unbubble.ingest import dbpedia, movielens, published
-from unbubble.ingest import paper as paper_rules
 from unbubble.ingest.diversity import with_diversity
 from unbubble.ingest.files import Bundle, is_bundle, is_in_export
-from unbubble.ingest.films import FILMS
 from unbubble.ingest.layouts import ANY_TABLE, ATOMIC_GRAPH, Source, members, parts_of
-from unbubble.ingest.links import checked_links
 from unbubble.ingest.options import ReadOptions
+from unbubble.ingest.presets import dbpedia, movielens, published
+from unbubble.ingest.presets import paper as paper_rules
+from unbubble.ingest.presets.films import FILMS
+from unbubble.ingest.presets.links import checked_links
+from unbubble.ingest.presets.sample import sample_records
 from unbubble.ingest.report import LoadReport
-from unbubble.ingest.sample import sample_records
 from unbubble.ingest.tabular import TableReader
 from unbubble.ingest.values import check_leading_zeros
 

@@ -12,10 +12,10 @@ from unbubble.ingest.attributes import RelationNames, relation_for
 from unbubble.ingest.carried import DESCRIBING, carried_catalogue
 from unbubble.ingest.catalogue import Catalogue, read_catalogue
 from unbubble.ingest.events import read_events
-from unbubble.ingest.films import FILMS, listed_facts, release_year, value_facts
 from unbubble.ingest.layouts import Source, open_sheet
-from unbubble.ingest.movielens import readable_title
 from unbubble.ingest.options import ReadOptions
+from unbubble.ingest.presets.films import FILMS, listed_facts, release_year, value_facts
+from unbubble.ingest.presets.movielens import readable_title
 from unbubble.ingest.report import LoadReport
 from unbubble.ingest.roles import Roles, plain, quoted, words_for
 from unbubble.ingest.sheets import Sheet

@@ -8,7 +8,7 @@ import pandas as pd
 from unbubble.errors import InputError
 from unbubble.graph.schema import HAS_GENRE, Relation
 from unbubble.ingest.attributes import RelationNames, genre_relation, label_of, relation_for
-from unbubble.ingest.dbpedia import page_title
+from unbubble.ingest.presets.dbpedia import page_title
 from unbubble.ingest.report import LoadReport
 from unbubble.ingest.roles import THINGS, plain
 from unbubble.ingest.sheets import Sheet

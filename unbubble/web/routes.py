@@ -7,10 +7,10 @@ from fastapi import APIRouter, Query
 from fastapi.responses import JSONResponse, Response
 
 from unbubble.api import Unbubble
-from unbubble.audit.bubble import Bubble
-from unbubble.explore.explorer import Exploration
-from unbubble.explore.survey import Survey
 from unbubble.recommender.results import ExplainedList, Explanation, Item, Overview, Profile, Result
+from unbubble.studies.bubble import Bubble
+from unbubble.studies.explore.explorer import Exploration
+from unbubble.studies.explore.survey import Survey
 from unbubble.web import forms
 from unbubble.web.workers import Workers
 

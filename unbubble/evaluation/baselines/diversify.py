@@ -7,10 +7,10 @@ import torch
 
 from unbubble.defaults import DEFAULT_K
 from unbubble.evaluation.baselines.tuning import Tuned, top
-from unbubble.evaluation.metrics import EMPTY, Judge
+from unbubble.evaluation.metrics import EMPTY, Metrics
+from unbubble.evaluation.splits import Split
 from unbubble.graph.snapshot import catalogue_of
 from unbubble.graph.source import Floats, Ints
-from unbubble.graph.splits import Split
 
 ACCURACY_KEPT = 0.9
 ZIEGLER_POOL = 50
@@ -56,9 +56,9 @@ STRENGTHS: dict[str, tuple[Diversifier, Sequence[float]]] = {
 
 def strongest(diversify: Diversifier, strengths: Sequence[float], base: Tuned, split: Split) -> float:
     """Tuning for accuracy would turn it off, so this is the strongest that keeps 90% of the NDCG on validation."""
-    validation, judge = split.validation, Judge(split.validation)
-    needed = ACCURACY_KEPT * judge.ndcg(top(base.validation_scores, validation, DEFAULT_K)).mean()
+    validation, metrics = split.validation, Metrics(split.validation)
+    needed = ACCURACY_KEPT * metrics.ndcg(top(base.validation_scores, validation, DEFAULT_K)).mean()
     for strength in reversed(strengths):
-        if judge.ndcg(diversify(base.validation_scores, validation, DEFAULT_K, strength)).mean() >= needed:
+        if metrics.ndcg(diversify(base.validation_scores, validation, DEFAULT_K, strength)).mean() >= needed:
             break
     return strength

@@ -8,13 +8,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from unbubble.evaluation.baselines.tuning import Settings, grid
+from unbubble.evaluation.splits import Split
 from unbubble.gnn.devices import reproducibly
 from unbubble.gnn.encoder import weights
 from unbubble.gnn.features import Features
 from unbubble.gnn.indexing import rows
 from unbubble.graph.snapshot import Snapshot
 from unbubble.graph.source import Floats
-from unbubble.graph.splits import Split
 
 WIDTH, NEGATIVES, STEPS_AN_EPOCH, LEARNING_RATE = 48, 3, 50, 0.02
 EPOCHS, DECAYS = (1, 2, 4, 8, 14), (0.1, 0.5, 1.5)

@@ -7,10 +7,10 @@ import torch
 from scipy import sparse
 
 from unbubble.evaluation.baselines.tuning import Settings, grid
+from unbubble.evaluation.splits import Split
 from unbubble.graph.diversity import genre_entropy
 from unbubble.graph.snapshot import catalogue_of
 from unbubble.graph.source import Floats
-from unbubble.graph.splits import Split
 
 NO_DECAY = 10**6
 

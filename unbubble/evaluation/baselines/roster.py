@@ -9,8 +9,8 @@ from unbubble.evaluation.baselines.diversify import STRENGTHS, strongest
 from unbubble.evaluation.baselines.factorisation import factorisation
 from unbubble.evaluation.baselines.tuning import Settings, top, tune
 from unbubble.evaluation.metrics import KS
+from unbubble.evaluation.splits import Split
 from unbubble.graph.source import Ints
-from unbubble.graph.splits import Split
 
 MAX_CELLS = 250_000_000
 Entry = tuple[str, Ints, Settings]

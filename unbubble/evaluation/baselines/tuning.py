@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from unbubble.defaults import DEFAULT_K
-from unbubble.evaluation.metrics import EMPTY, Judge
+from unbubble.evaluation.metrics import EMPTY, Metrics
+from unbubble.evaluation.splits import Split
 from unbubble.graph.source import Floats, Ints
-from unbubble.graph.splits import Split
 
 Settings = Mapping[str, float]
 Sweep = Callable[[Split, Settings | None], Iterator[tuple[Settings, Floats]]]
@@ -32,9 +32,9 @@ def top(scores: Floats, split: Split, k: int) -> Ints:
 
 def tune(sweep: Sweep, split: Split) -> Tuned:
     """Takes the settings with the best NDCG@10 on validation, and fits again with them on the whole early part."""
-    validation, judge = split.validation, Judge(split.validation)
+    validation, metrics = split.validation, Metrics(split.validation)
     settings, scores = max(
-        sweep(validation, None), key=lambda fit: judge.ndcg(top(fit[1], validation, DEFAULT_K)).mean()
+        sweep(validation, None), key=lambda fit: metrics.ndcg(top(fit[1], validation, DEFAULT_K)).mean()
     )
     ((_, final),) = sweep(split, settings)
     return Tuned(settings, scores, final)

@@ -1,0 +1,1 @@
+"""MovieLens, DBpedia and the sample: the only code that knows about films."""

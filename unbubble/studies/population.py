@@ -1,0 +1,70 @@
+"""How narrow everyone else is: what one user's bubble is measured against."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from unbubble.graph.diversity import genre_entropy
+from unbubble.graph.knowledge import KnowledgeGraph
+from unbubble.graph.snapshot import catalogue_of
+from unbubble.graph.source import Floats
+from unbubble.progress import log
+from unbubble.studies.audit.measures import measure, most_consumed
+from unbubble.studies.audit.settings import PAPER_TOPS
+from unbubble.studies.vectors.files import load_arrays, save_arrays
+
+MOST_USERS, PEERS = 6000, 500
+METRICS = ("entropy", "apd", "ppi")
+MOST_ITEMS = 2000
+"""A longer history is measured on its latest items."""
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    vectors: Floats
+    popular: NDArray[np.bool_]
+    measures: np.ndarray
+    """For a sample of users: their number of distinct items, and then `METRICS`."""
+    mix: Floats
+    """The mean user's share of each genre."""
+
+    @classmethod
+    def of(cls, graph: KnowledgeGraph) -> Self:
+        from unbubble.studies.audit.space import content_space  # imports scikit-learn
+
+        log.info("Measuring everyone's history, to compare with")
+        vectors, popular = content_space(graph).vectors, most_consumed(graph.views, PAPER_TOPS[0])
+        events = graph.choices[graph.choices["user"] % -(-len(graph.users) // MOST_USERS) == 0]
+        table, mixes = measures_of(events, vectors, popular, catalogue_of(graph).genres)
+        return cls(vectors, popular, table[["items", *METRICS]].to_numpy(np.float64), mixes.mean(0))
+
+    @classmethod
+    def cached(cls, folder: Path, state: str, graph: Callable[[], KnowledgeGraph]) -> Self:
+        """Measured again whenever the dataset's `state` has changed."""
+        path, about = folder / "population.safetensors", {"state": state, "format": "1"}
+        tables, stored = load_arrays(path)
+        if stored == about:
+            return cls(**tables)
+        population = cls.of(graph())
+        save_arrays(path, vars(population), about)
+        return population
+
+    def peers(self, items: int) -> pd.DataFrame:
+        """The users with the most similar number of items: a short history is narrow by its length alone."""
+        distance = np.abs(np.log(self.measures[:, 0] / items))
+        return pd.DataFrame(self.measures[np.argsort(distance, kind="stable")[:PEERS], 1:], columns=METRICS)
+
+
+def measures_of(
+    events: pd.DataFrame, vectors: Floats, popular: NDArray[np.bool_], genres: Floats
+) -> tuple[pd.DataFrame, Floats]:
+    """A row for each user, with `METRICS`; and each one's share of each genre."""
+    events = events.drop_duplicates(["user", "item"], keep="last").groupby("user").tail(MOST_ITEMS)
+    mixes = pd.DataFrame(genres[events["item"]]).groupby(events["user"].to_numpy()).sum().to_numpy()
+    table = measure(events, ["user"], vectors, {"ppi": popular}).assign(entropy=np.abs(genre_entropy(mixes)))
+    return table, mixes / mixes.sum(1, keepdims=True).clip(min=1e-9)

@@ -1,0 +1,1 @@
+"""The feedback loop, run with simulated users."""

@@ -1,0 +1,146 @@
+"""The feedback loop: recommend, let simulated users choose, add their choices to their histories, and repeat."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.decomposition import NMF
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import normalize
+
+from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K
+from unbubble.errors import InputError
+from unbubble.folders import write_atomically
+from unbubble.gnn.model import Model
+from unbubble.graph.knowledge import KnowledgeGraph
+from unbubble.graph.schema import LOWEST_LIKED_LEVEL
+from unbubble.graph.snapshot import Snapshot
+from unbubble.graph.source import Ints
+from unbubble.progress import log, track
+from unbubble.recommender.engine import Recommender
+from unbubble.recommender.past import Past
+from unbubble.studies.audit.settings import LoopSettings
+from unbubble.studies.audit.statistics import Z
+from unbubble.studies.population import Population, measures_of
+from unbubble.studies.simulation.report import simulation_page
+from unbubble.tables import write_table
+
+CHOICES = 2
+TASTES, MOST_TASTE_USERS = 24, 10_000
+MINUTE = 60 * 10**9
+Policy = Callable[[Iterator[Past], Ints], Iterator[Ints]]
+"""From the users and the events on each item so far, a list for each."""
+
+
+class Tastes:
+    """What each simulated user really likes: a Poisson factorisation of the liked events.
+
+    It shares nothing with the recommender, knows no order, genre or graph, and does not change as the loop runs.
+    """
+
+    def __init__(self, graph: KnowledgeGraph, users: Ints, seed: int) -> None:
+        events = graph.choices[graph.schema.levels(graph.choices["rating"].to_numpy()) >= LOWEST_LIKED_LEVEL]
+        shape = len(graph.users), len(graph.items)
+        liked = sparse.csr_array(
+            (np.ones(len(events), np.float32), (events["user"], events["item"])), shape=shape
+        ).sign()
+        rows = np.union1d(users, np.random.default_rng(seed).permutation(shape[0])[:MOST_TASTE_USERS])
+        model = NMF(
+            min(TASTES, len(rows), shape[1]),
+            init="random",
+            solver="mu",
+            beta_loss="kullback-leibler",
+            max_iter=40,
+            tol=0,
+            random_state=seed,
+        )
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            self.users = model.fit_transform(liked[rows])[np.searchsorted(rows, users)]
+        self.items = model.components_
+        self.own = [
+            np.sort(taste @ self.items[:, liked[[user]].indices]) for taste, user in zip(self.users, users, strict=True)
+        ]
+
+    def choose(self, user: int, listed: Ints, random: np.random.Generator) -> tuple[Ints, np.ndarray]:
+        """Drawn by appeal and place. Satisfaction is the share of the user's real likes that appeal no more."""
+        appeal = self.users[user] @ self.items[:, listed]
+        pull = np.log((appeal + 1e-9) / np.log2(np.arange(len(listed)) + 2)) + random.gumbel(size=len(listed))
+        taken = np.argsort(-pull)[:CHOICES]
+        return listed[taken], np.searchsorted(self.own[user], appeal[taken], "right") / len(self.own[user])
+
+
+def simulate(
+    graph: KnowledgeGraph, model: Model, population: Population, settings: LoopSettings, out: Path
+) -> pd.DataFrame:
+    """The model is not retrained between rounds; it reads each user's growing history. Popularity is counted afresh."""
+    choices = graph.choices
+    likers = choices["user"][graph.schema.levels(choices["rating"].to_numpy()) >= LOWEST_LIKED_LEVEL].unique()
+    users = np.sort(np.random.default_rng(settings.seed).permutation(likers)[: settings.users])
+    if len(users) < 2:
+        raise InputError(f"A simulation needs two users who liked something, and {graph.name!r} has {len(users)}.")
+    out.mkdir(parents=True, exist_ok=True)
+    log.info("Learning the simulated users' tastes")
+    tastes, recommender = Tastes(graph, users, settings.seed), Recommender(model, Snapshot(graph))
+
+    def ours(diversity: float) -> Policy:
+        return lambda pasts, _: (
+            recommender.choose(past, candidates, DEFAULT_K, diversity)
+            for past, candidates in recommender.candidates_of_each(pasts, diversity)
+        )
+
+    policies = {"diversity on": ours(DEFAULT_DIVERSITY), "diversity off": ours(0), "most popular": _most_popular}
+    ids, rows, finals = graph.users["id"].iloc[users].tolist(), [], {}
+    for name, policy in policies.items():
+        for number, chosen in enumerate(
+            track(_loop(policy, ids, recommender, tastes, settings), settings.rounds, name), 1
+        ):
+            table = measures_of(chosen, population.vectors, population.popular, recommender.catalogue.genres)[
+                0
+            ].set_index("user")
+            table = finals[name] = table[["entropy", "apd", "ppi"]].assign(
+                satisfaction=chosen.groupby("user")["satisfaction"].mean()
+            )
+            margins = (Z * table.sem()).add_suffix("_margin")
+            rows.append(
+                {"system": name, "round": number, **table.mean(), **_overlap(chosen, len(graph.items)), **margins}
+            )
+    rounds = pd.DataFrame(rows)
+    if rounds.empty:
+        raise InputError(f"These users of {graph.name!r} have seen everything, so there is nothing to simulate.")
+    write_table([rounds.assign(simulated=True)], out / "rounds.csv")
+    write_atomically(out / "report.html", simulation_page(graph.name, rounds, finals, len(users), CHOICES))
+    return rounds
+
+
+def _most_popular(pasts: Iterator[Past], views: Ints) -> Iterator[Ints]:
+    order = np.argsort(-views, kind="stable")
+    return (order[~past.barred[order]][:DEFAULT_K].copy() for past in pasts)
+
+
+def _loop(
+    policy: Policy, ids: list[str], recommender: Recommender, tastes: Tastes, settings: LoopSettings
+) -> Iterator[pd.DataFrame]:
+    """After each round, everything chosen so far. Each system meets the same dice."""
+    catalogue, random = recommender.catalogue, np.random.default_rng(settings.seed)
+    histories, views, chosen = [recommender.source.history(user) for user in ids], catalogue.views.copy(), []
+    for _ in range(settings.rounds):
+        pasts = (Past(user, history, catalogue) for user, history in zip(ids, histories, strict=True))
+        for user, listed in enumerate(list(policy(pasts, views))):
+            history, (items, satisfaction) = histories[user], tastes.choose(user, listed, random)
+            times = history.time[-1] + MINUTE * np.arange(1, len(items) + 1) * catalogue.schema.timed
+            histories[user] = history.extended(items, times)
+            views[items] += 1
+            chosen += [(user, *choice) for choice in zip(items.tolist(), satisfaction.tolist(), strict=True)]
+        if chosen:
+            yield pd.DataFrame(chosen, columns=["user", "item", "satisfaction"])
+
+
+def _overlap(chosen: pd.DataFrame, items: int) -> dict[str, float]:
+    """Coverage, and the mean cosine between two users' sets of choices."""
+    sets = normalize(sparse.csr_array((np.ones(len(chosen)), (chosen["user"], chosen["item"]))))
+    users = chosen["user"].nunique()
+    similarity = (np.square(sets.sum(0)).sum() - users) / max(1, users * (users - 1))
+    return {"coverage": chosen["item"].nunique() / items, "similarity": float(similarity)}
