@@ -12,7 +12,7 @@ from pathlib import Path
 import torch
 
 from unbubble import Unbubble, folders
-from unbubble.gnn.storage import load_model
+from unbubble.gnn.model import load_model
 from unbubble.graph.snapshot import Snapshot
 from unbubble.recommender.engine import Recommender
 from unbubble.recommender.settings import ListSettings

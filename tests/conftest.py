@@ -13,7 +13,7 @@ from hypothesis import settings
 from unbubble import Unbubble, folders
 from unbubble.cli import main
 from unbubble.cypher.server.local import LocalServer
-from unbubble.gnn.storage import load_model
+from unbubble.gnn.model import load_model
 from unbubble.ingest.sources import read_source
 from unbubble.progress import log
 

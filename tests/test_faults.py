@@ -14,7 +14,7 @@ from builders import planted_graph
 from serving import eventually
 
 from unbubble import Address, Unbubble, folders
-from unbubble.gnn.storage import fingerprint, load_model, save_model
+from unbubble.gnn.model import fingerprint, load_model, save_model
 from unbubble.graph.export import save_graph
 from unbubble.graph.snapshot import Snapshot
 from unbubble.recommender.engine import Recommender

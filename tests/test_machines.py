@@ -12,7 +12,7 @@ import torch
 
 from unbubble import health, progress
 from unbubble.errors import InputError, UnbubbleError
-from unbubble.gnn import team
+from unbubble.gnn import distributed
 from unbubble.gnn.devices import fast_bfloat16, usable_device
 from unbubble.gnn.muon import Muon, orthogonalised
 
@@ -109,18 +109,19 @@ def test_a_card_too_old_for_this_torch_is_named_and_not_used(cards, caplog):
 @pytest.mark.parametrize(("count", "device", "backend"), [(1, "cuda:0", "gloo"), (2, "cuda:1", "cpu:gloo,cuda:nccl")])
 def test_two_processes_share_one_card(cards, monkeypatch, count, device, backend):
     cards(*[(9, 0)] * count)
-    monkeypatch.setattr(team, "size", lambda: 2)
+    monkeypatch.setattr(distributed, "size", lambda: 2)
     monkeypatch.setenv("LOCAL_RANK", "1")
     monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
-    assert (team.own_device(None), team.backend()) == (device, backend)
+    assert (distributed.own_device(None), distributed.backend()) == (device, backend)
 
 
 def test_a_log_is_told_the_time_left_by_what_the_steps_cost(monkeypatch, caplog):
-    clock = iter([0, 30, 90, 210])
-    monkeypatch.setattr(progress, "time", type("Clock", (), {"monotonic": clock.__next__}))
+    clock = [0]
+    monkeypatch.setattr("tqdm.std.time", lambda: clock[0])
     with caplog.at_level(logging.INFO, "unbubble"):
-        assert list(progress.track([1, 2, 4], 7, "Training", lambda step: step)) == [1, 2, 4]
-    assert caplog.messages == ["Training: 14%, about 3:00 left", "Training: 42%, about 2:00 left"]
+        for cost in progress.track([1, 2, 4], 7, "Training", [1, 2, 4]):
+            clock[0] += 30 * cost
+    assert caplog.messages[:2] == ["Training: 14%, about 03:00 left", "Training: 43%, about 02:00 left"]
 
 
 def test_a_terminal_gets_a_bar():

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unbubble.graph.diversity import genre_entropy
+from unbubble.graph.arrays import genre_entropy
 from unbubble.recommender.eucpg import Paths, _keep_best
 from unbubble.recommender.rerank import rerank
 from unbubble.recommender.settings import ListSettings

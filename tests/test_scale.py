@@ -10,13 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.overrides import TorchFunctionMode
 
-from unbubble.gnn import scope
+from unbubble.gnn import sampling
 from unbubble.gnn.batches import Batches, histories_of
 from unbubble.gnn.embeddings import GraphEmbeddings
-from unbubble.gnn.hops import Numbering
+from unbubble.gnn.hops import ModuleIndex
 from unbubble.gnn.indexing import distinct, product, runs
 from unbubble.gnn.settings import TrainSettings
-from unbubble.gnn.train import walked_relations
 from unbubble.gnn.walk import Walk
 from unbubble.graph.snapshot import Snapshot
 from unbubble.recommender.engine import Recommender
@@ -30,7 +29,7 @@ from unbubble.studies.vectors.skipgram import Corpus, Factors, skipgram
 def sampled():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("unbubble.gnn.devices.LARGE_ON_A_CPU", 0)
-        patch.setattr(scope, "SAMPLED", 32)
+        patch.setattr(sampling, "SAMPLED", 32)
         return train(planted_graph(), TrainSettings(epochs=30, batch=64))
 
 
@@ -53,27 +52,30 @@ def test_sampling_copes_with_no_facts_and_with_no_paths(events, monkeypatch):
 
 @torch.no_grad()
 def test_a_sample_reads_the_same_histories_and_estimates_the_whole_softmax(sample, monkeypatch):
-    monkeypatch.setattr(scope, "SAMPLED", 60)
+    monkeypatch.setattr(sampling, "SAMPLED", 60)
     source = Snapshot(sample)
-    numbering = Numbering(walked_relations(sample), source.catalogue)
+    numbering = ModuleIndex(sample.schema.walked, source.catalogue)
     embeddings = GraphEmbeddings(source, numbering, 16, "cpu", sparse=True).eval()
     _, batch = next(Batches(sample, TrainSettings(batch=8), "cpu").after(0))
-    whole, sampler = scope.whole(embeddings, batch), scope.Sampler(sample.views, "cpu")
+    whole, sampler = sampling.all_items(embeddings, batch), sampling.ItemSampler(sample.views, "cpu")
     parts = [sampler(embeddings, batch) for _ in range(200)]
 
-    assert {len(part.scored) for part in parts} <= {60, 61, 62}
-    assert torch.allclose(parts[0].moments.total(parts[0].read), whole.moments.total(whole.read), atol=1e-4)
+    assert {len(part.output) for part in parts} <= {60, 61, 62}
+    assert torch.allclose(parts[0].windows.total(parts[0].input), whole.windows.total(whole.input), atol=1e-4)
     some = torch.tensor([0, 7, len(sample.items) + 3])
     assert torch.allclose(parts[0].nodes(some), whole.nodes(some))
-    totals = [float((5 * s.scored[:, 0] + s.bias).exp().sum()) for s in (whole, *parts)]
+    totals = [float((5 * s.output[:, 0] + s.bias).exp().sum()) for s in (whole, *parts)]
     assert np.mean(totals[1:]) == pytest.approx(totals[0], rel=0.03)
-    targets = [float((batch.weight * part.share).sum()) for part in parts]
+    targets = [float((batch.weight * part.importance).sum()) for part in parts]
     assert np.mean(targets) == pytest.approx(float(batch.weight.sum()), rel=0.03)
 
 
 def test_the_walk_over_a_subgraph_is_the_walk_over_the_whole(model, sample):
     source = Snapshot(sample)
-    placed, anchors = PlacedModel(model, source), histories_of(sample).latest(torch.tensor([0, 5]))[1]
+    placed, anchors = (
+        PlacedModel(model, source),
+        histories_of(sample).latest(torch.tensor([0, 5]), torch.zeros(2).bool())[1],
+    )
     anchors = type(anchors)._make(column[..., :2] for column in anchors)
     user = torch.randn(2, 8, generator=torch.Generator().manual_seed(0))
     walks = [Walk(source, placed.numbering, "cpu", anchors=around) for around in (None, anchors)]

@@ -11,13 +11,12 @@ from builders import graph_of, planted_graph, train, with_user
 from unbubble.errors import FormatError, InputError
 from unbubble.evaluation.tuning.fit import fit
 from unbubble.gnn.batches import histories_of
-from unbubble.gnn.linear import Linear, Spectrum
-from unbubble.gnn.schedule import eased
+from unbubble.gnn.ease import Ease, Spectrum
+from unbubble.gnn.model import load_model, save_model
 from unbubble.gnn.settings import TrainSettings
-from unbubble.gnn.storage import load_model, save_model
 from unbubble.gnn.train import Trainer
 from unbubble.gnn.walk import Walk
-from unbubble.graph.diversity import genre_entropy
+from unbubble.graph.arrays import genre_entropy
 from unbubble.graph.snapshot import Snapshot
 from unbubble.recommender.engine import Recommender
 from unbubble.recommender.past import Past
@@ -88,7 +87,7 @@ def test_with_no_pruning_the_search_gives_the_probabilities_that_training_saw(mo
     placed, past = recommender.model, Past("1", source.history("1"), source.catalogue)
     leaves = recommender.candidates(past, 1).found.leaves
 
-    moments, anchors = histories_of(sample).latest(torch.tensor([0]))
+    moments, anchors = histories_of(sample).latest(torch.tensor([0]), torch.tensor([False]))
     user = placed.hops.user(placed.encoder(moments, placed.items)[0], torch.tensor([past.entropy]))
     exact = Walk(source, placed.numbering, "cpu", slots=999)(placed.hops, user, anchors, placed.nodes, placed.relations)
     assert exact.to_items.sum() == pytest.approx(1, abs=1e-4)
@@ -107,7 +106,7 @@ def test_the_seed_decides_the_model_and_the_callers_randomness_is_untouched(samp
 
 def test_only_a_run_long_enough_to_overfit_is_held_back():
     graph = planted_graph(users=256)
-    runs = [eased(graph, TrainSettings(epochs=epochs)) for epochs in (1, 3, 5, 7, None)]
+    runs = [TrainSettings(epochs=epochs).regularised_for(graph) for epochs in (1, 3, 5, 7, None)]
     assert [run.dropout for run in runs] == pytest.approx([0, 0, 0.175, 0.35, 0.35])
     assert [run.backwards for run in runs] == pytest.approx([0, 0, 0.15, 0.3, 0.3])
 
@@ -160,7 +159,7 @@ def test_at_full_rank_the_linear_model_is_ease():
     seen = np.zeros((60, 24), np.float32)
     seen[graph.events["user"], graph.events["item"]] = 1
     inverse = np.linalg.inv(seen.T @ seen + 20 * np.eye(24))
-    linear = Linear(Spectrum(graph).factors(20), half_life=1e9)
+    linear = Ease(Spectrum(graph.interactions()).factors(20), half_life=1e9)
     scores = linear(torch.tensor(graph.events["item"].to_numpy()), torch.full((60,), 5)).numpy()
     assert scores[seen == 0] == pytest.approx((seen @ (-inverse / inverse.diagonal()))[seen == 0], abs=1e-4)
 

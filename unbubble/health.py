@@ -14,7 +14,7 @@ from unbubble.cypher.server import jars
 from unbubble.cypher.source import CypherSource
 from unbubble.errors import UnbubbleError
 from unbubble.gnn.devices import card_fault, fast_bfloat16, usable_cards, usable_device
-from unbubble.gnn.storage import load_model
+from unbubble.gnn.model import load_model
 from unbubble.recommender.placement import PlacedModel
 
 GB = 10**9

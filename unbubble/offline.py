@@ -7,11 +7,10 @@ from pathlib import Path
 
 from unbubble import folders
 from unbubble.cpus import fit_thread_pools
-from unbubble.gnn import team
+from unbubble.gnn import distributed
 from unbubble.gnn.checkpoints import discard_checkpoints
-from unbubble.gnn.model import Model
+from unbubble.gnn.model import Model, load_model, save_model
 from unbubble.gnn.settings import TrainSettings
-from unbubble.gnn.storage import load_model, save_model
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.snapshot import Snapshot
 from unbubble.graph.source import GraphSource
@@ -64,27 +63,27 @@ def every_list(
 ) -> Iterator[ExplainedList]:
     """In the order of the users. Under torchrun, the other processes are called in, and each makes a share."""
     fit_thread_pools()
-    source, own = Snapshot(graph), team.own_device(device)
+    source, own = Snapshot(graph), distributed.own_device(device)
     steering, model = Steering(request.wishes, source.catalogue), serving_model(source, home, lambda: graph, device)
     request = request._replace(now=source.catalogue.clock() if request.now is None else request.now)
-    team.call_in(_help_with_lists, graph, model, request, device)
+    distributed.run_on_workers(_help_with_lists, graph, model, request, device)
     lists = _lists(recommender_over(source, model, own), source.users, request, steering)
     return track(lists, len(source.users), "Recommending")
 
 
 def _help_with_lists(graph: KnowledgeGraph, model: Model, request: Request, device: str | None) -> None:
     source = Snapshot(graph)
-    recommender = Recommender(model, source, device=team.own_device(device))
+    recommender = Recommender(model, source, device=distributed.own_device(device))
     deque(_lists(recommender, source.users, request, Steering(request.wishes, source.catalogue)), 0)
 
 
 def _lists(recommender: Recommender, users: list[str], request: Request, steering: Steering) -> Iterator[ExplainedList]:
     """A block has the same users however many processes there are, so even its rounding is the same."""
-    for start in range(0, len(users), USERS_AT_ONCE * team.size()):
-        own = users[start + USERS_AT_ONCE * team.rank() : start + USERS_AT_ONCE * (team.rank() + 1)]
+    for start in range(0, len(users), USERS_AT_ONCE * distributed.size()):
+        own = users[start + USERS_AT_ONCE * distributed.rank() : start + USERS_AT_ONCE * (distributed.rank() + 1)]
         pasts = (Past.of(user, recommender.source, request.now, steering.excluded) for user in own)
         lists = [
             recommender.listed(past, candidates, request.k, request.diversity, steering)
             for past, candidates in recommender.candidates_of_each(pasts, request.diversity)
         ]
-        yield from chain.from_iterable(team.gathered(lists))
+        yield from chain.from_iterable(distributed.gathered(lists))

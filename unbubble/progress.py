@@ -1,17 +1,19 @@
 """Progress goes to the `unbubble` logger, which the command line prints on stderr; or in a terminal, to a bar."""
 
+import io
 import logging
 import sys
-import time
-from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Iterable, Iterator
+from itertools import repeat
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 log = logging.getLogger("unbubble")
 
-SECONDS_BETWEEN_REPORTS = 10
+SECONDS_BETWEEN_LINES = 10
 SECONDS_BEFORE_A_BAR = 1
 BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} so far, {remaining} left"
+LINE = "{desc}: {percentage:.0f}%, about {remaining} left"
 
 
 class _Terminal(logging.Handler):
@@ -28,40 +30,27 @@ def show_on_stderr() -> None:
     log.setLevel(logging.INFO)
 
 
-def track(steps: Iterable[T], total: float, task: str, cost: Callable[[T], float] = lambda _: 1) -> Iterator[T]:
+class _Lines(io.StringIO):
+    """Stands in for a terminal, and logs each state of a bar."""
+
+    def write(self, text: str) -> int:
+        if text.strip():
+            log.info("%s", text.strip())
+        return len(text)
+
+
+def track(steps: Iterable[T], total: float, task: str, costs: Iterable[float] | None = None) -> Iterator[T]:
     """Yield `steps`, showing how far the task has come and the time left. A quick task shows nothing.
 
-    `total` is the sum of the steps' `cost`.
+    `total` is the sum of the steps' `costs`, which are 1 each by default.
     """
-    in_terminal = log.isEnabledFor(logging.INFO) and any(isinstance(handler, _Terminal) for handler in log.handlers)
-    return (_with_bar if in_terminal else _with_lines)(steps, total, task, cost)
-
-
-def _with_bar(steps: Iterable[T], total: float, task: str, cost: Callable[[T], float]) -> Iterator[T]:
     from tqdm import tqdm
 
-    with tqdm(
-        desc=task,
-        total=total,
-        bar_format=BAR,
-        delay=SECONDS_BEFORE_A_BAR,
-        leave=False,
-        dynamic_ncols=True,
-        smoothing=0.02,
-    ) as bar:
-        for step in steps:
+    look: dict[str, Any] = {"bar_format": BAR, "delay": SECONDS_BEFORE_A_BAR, "dynamic_ncols": True}
+    if not (log.isEnabledFor(logging.INFO) and any(isinstance(handler, _Terminal) for handler in log.handlers)):
+        look = {"bar_format": LINE, "delay": SECONDS_BETWEEN_LINES, "mininterval": SECONDS_BETWEEN_LINES}
+        look |= {"file": _Lines(), "position": 0, "miniters": 0}
+    with tqdm(desc=task, total=total, leave=False, smoothing=0.02, **look) as bar:
+        for step, cost in zip(steps, repeat(1) if costs is None else costs, strict=False):
             yield step
-            bar.update(cost(step))
-
-
-def _with_lines(steps: Iterable[T], total: float, task: str, cost: Callable[[T], float]) -> Iterator[T]:
-    began = reported = time.monotonic()
-    done = 0.0
-    for step in steps:
-        yield step
-        done += cost(step)
-        now = time.monotonic()
-        if now - reported >= SECONDS_BETWEEN_REPORTS and done < total:
-            minutes, seconds = divmod(round((now - began) * (total - done) / done), 60)
-            log.info("%s: %d%%, about %d:%02d left", task, 100 * done / total, minutes, seconds)
-            reported = now
+            bar.update(cost)

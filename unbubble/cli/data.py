@@ -110,4 +110,4 @@ def train(
                 graph, folders.model_folder(folders.home(), graph.name), default_factors(graph), seed, device
             )
 
-    options.in_team(work)
+    options.distributed(work)

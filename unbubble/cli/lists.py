@@ -70,7 +70,7 @@ def recommend(
         write_lists(every_list(graph, folders.home(), request, device), out)
         log.info("Wrote %s", out)
 
-    options.in_team(write)
+    options.distributed(write)
 
 
 @click.command(cls=options.TakesIds)

@@ -99,11 +99,11 @@ def wishes(command: F) -> F:
     return command
 
 
-def in_team(work: Callable[[], None]) -> None:
+def distributed(work: Callable[[], None]) -> None:
     """Under torchrun, the first process does the work and the others help it."""
     if "TORCHELASTIC_RUN_ID" not in os.environ:
         return work()
-    from unbubble.gnn.team import lead_or_follow
+    from unbubble.gnn.distributed import lead_or_follow
 
     return lead_or_follow(work)
 

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from unbubble.evaluation.splits import Split
-from unbubble.graph.diversity import genre_entropy
+from unbubble.graph.arrays import genre_entropy
 from unbubble.graph.snapshot import catalogue_of
 from unbubble.graph.source import Ints
 
@@ -55,7 +55,7 @@ class Metrics:
         graph, self.users = split.early, split.users
         self.genres = np.pad(catalogue_of(graph).genres, ((0, 1), (0, 0)))
         self.member = self.genres > 0
-        seen = split.matrix(graph.events)
+        seen = graph.interactions()
         self.viewers = np.append(seen.sum(0), 0)
         self.surprisal = -np.log2(self.viewers.clip(min=1) / np.count_nonzero(seen.sum(1)))
         self.by_popularity = np.argsort(-self.viewers[:-1], kind="stable")
@@ -65,8 +65,10 @@ class Metrics:
         self.barred, self.groups = split.barred, graph.users["group"].to_numpy()[self.users]
 
         wanted = split.wanted
-        self.relevant = split.matrix(wanted)[self.users]
-        self.loved = split.matrix(wanted[graph.schema.levels(wanted["rating"].to_numpy()) >= LOVED_LEVEL])[self.users]
+        self.relevant = split.early.interactions(wanted)[self.users]
+        self.loved = split.early.interactions(wanted[graph.schema.levels(wanted["rating"].to_numpy()) >= LOVED_LEVEL])[
+            self.users
+        ]
         wanted_genres = self.relevant @ self.member[:-1]
         self.wanted_genre, self.in_wanted_genre = wanted_genres.argmax(1), wanted_genres.max(1)
 

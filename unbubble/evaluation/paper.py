@@ -12,13 +12,13 @@ from unbubble.gnn.batches import histories_of
 from unbubble.gnn.devices import reproducibly, usable_device
 from unbubble.gnn.embeddings import GraphEmbeddings
 from unbubble.gnn.histories import ANCHORS, Anchors
-from unbubble.gnn.hops import Numbering
+from unbubble.gnn.hops import ModuleIndex
 from unbubble.gnn.indexing import rows
 from unbubble.gnn.model import Model, Network
 from unbubble.gnn.settings import TrainSettings
-from unbubble.gnn.train import finished_model, walked_relations
+from unbubble.gnn.train import finished_model
 from unbubble.gnn.walk import Walk
-from unbubble.graph.diversity import genre_entropy
+from unbubble.graph.arrays import genre_entropy
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.schema import UNRATED_LEVEL
 from unbubble.graph.snapshot import Snapshot
@@ -76,7 +76,7 @@ class _Objective(nn.Module):
     def __init__(self, graph: KnowledgeGraph, settings: TrainSettings, device: str) -> None:
         super().__init__()
         source = Snapshot(graph)
-        numbering = Numbering(walked_relations(graph), source.catalogue)
+        numbering = ModuleIndex(graph.schema.walked, source.catalogue)
         self.settings, self.histories = settings, histories_of(graph, device)
         self.embeddings = GraphEmbeddings(source, numbering, settings.width, device)
         self.network, self.walk = Network(numbering.forward, settings), Walk(source, numbering, device)
@@ -92,7 +92,7 @@ class _Objective(nn.Module):
     def forward(self, users: Tensor) -> Tensor:
         histories, hops = self.histories, self.network.hops
         drawn = torch.rand(len(users), ANCHORS + TARGETS, device=users.device) * histories.length[users, None]
-        anchors, targets = histories.item[histories.events(users, drawn.long())[0]].split([ANCHORS, TARGETS], 1)
+        anchors, targets = histories.item[histories.events(users, drawn.long())].split([ANCHORS, TARGETS], 1)
         items, _, bias, entities = self.embeddings()
         state = functional.dropout(rows(self.users, users), self.settings.dropout)
         logits = torch.addmm(bias, state, items.T)
@@ -102,11 +102,11 @@ class _Objective(nn.Module):
         if not self.walk.empty:
             user = hops.user(state, self.entropy[users])
             nodes, relations = (
-                hops.points(torch.cat([items, entities])),
-                hops.points(self.embeddings.transe.rel_emb.weight),
+                hops.to_hop_space(torch.cat([items, entities])),
+                hops.to_hop_space(self.embeddings.transe.rel_emb.weight),
             )
             flow = self.walk(hops, user, _timeless(anchors[:, None]), nodes, relations)
-            profile = functional.cross_entropy(hops.profile(user.detach()), flow.by_relation)
+            profile = functional.cross_entropy(hops.profile(user.detach()), flow.by_metapath)
             elsewhere = (targets[:, :, None] != anchors[:, None]).all(
                 2
             )  # a path back to its own start predicts nothing

@@ -23,8 +23,8 @@ from unbubble.evaluation.trial import Trial
 from unbubble.evaluation.tuning.fit import fit
 from unbubble.folders import write_atomically
 from unbubble.gnn.devices import usable_device
+from unbubble.gnn.model import fingerprint
 from unbubble.gnn.settings import TrainSettings
-from unbubble.gnn.storage import fingerprint
 from unbubble.gnn.train import Trainer
 from unbubble.graph.knowledge import KnowledgeGraph, nanoseconds
 from unbubble.graph.snapshot import Snapshot

@@ -25,12 +25,6 @@ class Split:
     now: int | None = None
     """When the lists are asked for, where that is one moment for everyone: the cut-off."""
 
-    def matrix(self, events: pd.DataFrame) -> sparse.csr_array:
-        """All users x items: 1 where there is an event."""
-        shape = len(self.early.users), len(self.early.items)
-        counts = sparse.csr_array((np.ones(len(events), np.float32), (events["user"], events["item"])), shape=shape)
-        return counts.sign()
-
     @cached_property
     def wanted(self) -> pd.DataFrame:
         """The held-out events that a list could hit: one for each new item of a user who has an early history."""
@@ -47,7 +41,7 @@ class Split:
     @cached_property
     def barred(self) -> sparse.csr_array:
         """Scored users x items."""
-        return self.matrix(pd.concat([self.early.events, self.hidden]))[self.users]
+        return self.early.interactions(pd.concat([self.early.events, self.hidden]))[self.users]
 
     @cached_property
     def validation(self) -> "Split":

@@ -24,7 +24,8 @@ State = dict[str, Tensor]
 class Checkpoint:
     def __init__(self, folder: Path | None, graph: KnowledgeGraph, settings: TrainSettings) -> None:
         """With no folder, nothing is kept."""
-        self.path, self._saved = folder and folder / f"checkpoint-{_key(graph, settings)}.safetensors", time.monotonic()
+        self.path = folder / f"checkpoint-{_key(graph, settings)}.safetensors" if folder else None
+        self._saved = time.monotonic()
 
     def load(self) -> State:
         """Empty if there is no whole one."""

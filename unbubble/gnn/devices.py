@@ -13,10 +13,13 @@ import torch
 from unbubble.errors import InputError
 from unbubble.progress import log
 
-LARGE_ON_A_CPU, LARGE_ON_A_GPU = 12_000, 200_000  # items
+LARGE_ON_A_CPU = 12_000  # items
+LARGE_ON_A_GPU = 200_000
 ISA_WITH_BFLOAT16 = r"DEFAULT|ALL|BF16|FP16|AMX|AVX10"
 """Among the ceilings that oneDNN can be given. It would run AVX512_CORE by emulation."""
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, USUAL_MMAP_THRESHOLD = -1, -3, 2**25  # glibc's
+M_TRIM_THRESHOLD = -1  # glibc's option numbers
+M_MMAP_THRESHOLD = -3
+USUAL_MMAP_THRESHOLD = 2**25  # bytes
 
 
 def usable_device(device: str | None) -> str:
@@ -87,17 +90,18 @@ def fast_bfloat16(device: str) -> bool:
 @contextmanager
 def reproducibly(seed: int, device: str) -> Iterator[None]:
     """Leaves the caller's random state and determinism as they were."""
-    was, on_gpu = torch.are_deterministic_algorithms_enabled(), device != "cpu"
+    was_deterministic = torch.are_deterministic_algorithms_enabled()
+    on_gpu = device != "cpu"
     if on_gpu:
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True, warn_only=True)
     try:
-        with torch.random.fork_rng(devices=[device] * on_gpu):
+        with torch.random.fork_rng(devices=[device] if on_gpu else []):
             torch.manual_seed(seed)
             yield
     finally:
         if on_gpu:
-            torch.use_deterministic_algorithms(was)
+            torch.use_deterministic_algorithms(was_deterministic)
 
 
 @contextmanager

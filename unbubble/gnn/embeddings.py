@@ -1,4 +1,9 @@
-"""Entity and relation embeddings: PyTorch Geometric's TransE tables, shared with the recommender."""
+"""Entity and relation embeddings: PyTorch Geometric's TransE tables, shared with the recommender.
+
+An item's vector is its own plus a weighted sum of its entities'.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -6,77 +11,98 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn import functional
 
-from unbubble.gnn.features import Features
-from unbubble.gnn.hops import Numbering
-from unbubble.gnn.indexing import rows, touched
+from unbubble.gnn.hops import ModuleIndex
+from unbubble.gnn.indexing import EntityBags, rows, sparse_rows
 from unbubble.gnn.pyg import TransE
-from unbubble.graph.source import GraphSource
+from unbubble.graph.source import Edges, GraphSource, Ints
 
-TRIPLES = 1024
-STRANGER_RATE = 0.1
+TRIPLES = 1024  # in a step
+NEGATIVE_OFFSET = 7
+"""A triple's false tail is that of the triple this many places before it in the sorted sample."""
+ID_DROPOUT = 0.1
 """How often an item is scored without its own vector, so that the model learns to rank items nobody has seen."""
+ENTITY_STD = 0.02
+ITEM_STD = 0.05
+RELATION_STD = 0.05
+
+
+class ItemVectors(NamedTuple):
+    input: Tensor  # [items, width]: as the encoder reads them
+    output: Tensor  # [items, width]: as they are scored, after id dropout
+    bias: Tensor  # [items]
+    entities: Tensor  # [entities, width]: those that the items are linked to
 
 
 class GraphEmbeddings(nn.Module):
     """Nodes are numbered as in the catalogue. Relations are numbered as the modules, followed by the unwalked ones."""
 
     def __init__(
-        self, source: GraphSource, numbering: Numbering, width: int, device: str, sparse: bool = False
+        self, source: GraphSource, modules: ModuleIndex, width: int, device: str, sparse: bool = False
     ) -> None:
         """`sparse` is for a large graph, of which a step reads only some nodes."""
         super().__init__()
         catalogue = source.catalogue
-        items = np.arange(catalogue.items)
-        facts = source.expand(items, catalogue.schema.link_types[:-1])
-        self.features = Features.of(items, facts, catalogue, device)
-        self.sizes = [catalogue.items, len(catalogue.reach)]
-
-        unwalked = numbering.module < 0
-        extra = 2 * numbering.forward + unwalked.cumsum() - 1
-        relation = np.where(unwalked, extra, numbering.module)[facts.relation]
-        reversible = ~unwalked[facts.relation]
-        backwards = np.stack([facts.tail, relation + numbering.forward, facts.head])[:, reversible]
-        triples = np.hstack([np.stack([facts.head, relation, facts.tail]), backwards])
-        self.triples = torch.tensor(triples, device=device)
-
-        self.transe = TransE(len(catalogue.ids), 2 * numbering.forward + int(unwalked.sum()), width)
-        self.transe.node_emb.weight.data.normal_(0, 0.02)[: catalogue.items] *= 2.5
-        self.transe.rel_emb.weight.data.normal_(0, 0.05)
-        self.bias = nn.Parameter(torch.zeros(catalogue.items))
+        self.items = catalogue.items
         self.sparse = sparse
+        facts = source.expand(np.arange(self.items), catalogue.schema.link_types[:-1])
+        self.bags = EntityBags.of(np.arange(self.items), facts, catalogue, device)
+        self.triples = torch.tensor(_triples(facts, modules), device=device)  # [3, triples]
 
-    def forward(self, some: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """All items, or `some`, as the encoder reads them; as they are scored, and their biases; their entities.
+        relations = 2 * modules.forward + int((modules.of_relation < 0).sum())
+        self.transe = TransE(len(catalogue.ids), relations, width)
+        self.transe.node_emb.weight.data.normal_(0, ENTITY_STD)[: self.items] *= ITEM_STD / ENTITY_STD
+        self.transe.rel_emb.weight.data.normal_(0, RELATION_STD)
+        self.bias = nn.Parameter(torch.zeros(self.items))
 
-        `some` are distinct and ascending, as is the `index` of `nodes`.
-        """
-        table, bias = self.transe.node_emb.weight, self.bias if some is None else rows(self.bias, some)
-        if some is None:
-            features, (own, entities) = self.features, table.split(self.sizes)
+    def forward(self, items: Tensor | None = None) -> ItemVectors:
+        """Those of all items, or of some, which are distinct and ascending."""
+        table = self.transe.node_emb.weight  # [nodes, width]
+        if items is None:
+            bias: Tensor = self.bias
+            bags = self.bags
+            own, entities = table.split([self.items, len(table) - self.items])
         else:
-            features, own = self.features.take(some), touched(table, some)[0]
-            entities, entity = touched(table, features.entity + self.sizes[0])
-            features = features._replace(entity=entity)
-        placed = features(entities)
-        familiar = torch.rand_like(bias) >= STRANGER_RATE if self.training else torch.ones_like(bias)
-        return own + placed, torch.addcmul(placed, own, familiar[:, None]), bias * familiar, entities
+            bias = rows(self.bias, items)
+            bags = self.bags.take(items)
+            own, _ = sparse_rows(table, items)
+            entities, entity = sparse_rows(table, bags.entity + self.items)
+            bags = bags._replace(entity=entity)
+        from_entities = bags(entities)  # [items, width]
+        keeps_id = torch.rand_like(bias) >= ID_DROPOUT if self.training else torch.ones_like(bias)  # [items]
+        output = torch.addcmul(from_entities, own, keeps_id[:, None])
+        return ItemVectors(own + from_entities, output, bias * keeps_id, entities)
 
     def nodes(self, index: Tensor) -> Tensor:
-        """Items as they are read, and entities. To save time, no gradient passes through an item to its entities."""
+        """[n] -> [n, width], for distinct and ascending nodes. To save time, an item gives its entities no gradient."""
         table = self.transe.node_emb.weight
-        return self.features.take(index)(table.detach()[self.sizes[0] :]).add_(touched(table, index)[0])
+        from_entities = self.bags.take(index)(table.detach()[self.items :])
+        own, _ = sparse_rows(table, index)
+        return from_entities.add_(own)
 
     def loss(self) -> Tensor:
         """TransE's margin loss on sampled facts. A false tail is another fact's, and of the same kind of node."""
         if not self.triples.numel():
             return self.bias.new_zeros(())
         drawn = torch.randint(self.triples.shape[1], (TRIPLES,), device=self.triples.device)
-        head, relation, tail = self.triples[:, drawn.sort().values]
-        false_tail = torch.where((tail.roll(7) < self.sizes[0]) == (tail < self.sizes[0]), tail.roll(7), tail)
-        head, tail = head.repeat(2), torch.cat([tail, false_tail])
+        head, relation, tail = self.triples[:, drawn.sort().values]  # [TRIPLES] each
+        other = tail.roll(NEGATIVE_OFFSET)
+        false_tail = torch.where((other < self.items) == (tail < self.items), other, tail)
+        ends = torch.stack([head.repeat(2), torch.cat([tail, false_tail])])  # [2, 2 TRIPLES]
         table: Tensor = self.transe.node_emb.weight
         if self.sparse:
-            table, (head, tail) = touched(table, torch.stack([head, tail]))
-        scores = functional_call(self.transe, {"node_emb.weight": table}, (head, relation.repeat(2), tail))
-        true, false = scores.chunk(2)
+            table, ends = sparse_rows(table, ends)
+        heads, tails = ends
+        true, false = functional_call(
+            self.transe, {"node_emb.weight": table}, (heads, relation.repeat(2), tails)
+        ).chunk(2)
         return functional.relu(self.transe.margin + false - true).mean()
+
+
+def _triples(facts: Edges, modules: ModuleIndex) -> Ints:
+    """[3, triples]: every fact, and those of the walked relations backwards too."""
+    is_unwalked = modules.of_relation < 0  # [relation codes]
+    after_the_modules = 2 * modules.forward + is_unwalked.cumsum() - 1
+    relation = np.where(is_unwalked, after_the_modules, modules.of_relation)[facts.relation]  # [facts]
+    forwards = np.stack([facts.head, relation, facts.tail])
+    backwards = np.stack([facts.tail, relation + modules.forward, facts.head])
+    return np.hstack([forwards, backwards[:, ~is_unwalked[facts.relation]]])

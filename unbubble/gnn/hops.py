@@ -7,6 +7,8 @@ For a hop from `head` to `tail` along relation r, as in CAFE (Xian et al. 2020):
 and a hop's probability is the softmax of these logits over the edges that leave `head`. The user's vector holds
 their genre entropy. The part without the user is computed once an edge, which is what makes training affordable.
 A hop from an entity back to an item has only that part.
+
+Hops are scored in a space of their own, of H dimensions.
 """
 
 from collections.abc import Sequence
@@ -24,58 +26,71 @@ from unbubble.graph.schema import LEVELS
 from unbubble.graph.source import Catalogue, Edges, Ints
 
 NEVER = -1e4
-TYPICAL_ENTROPY, TYPICAL_STRENGTH = 3.0, 0.01  # only centre the inputs
+"""A logit that gives a probability of 0, and no NaN where every logit has it."""
+TYPICAL_ENTROPY = 3.0  # bits
+TYPICAL_STRENGTH = 0.01
+"""These two only centre the inputs."""
+NODE_SCALE = 1 / 4
+INITIAL_AGE_DECAY = 0.2  # in logits, for each bucket
 
 
-class Pairs(NamedTuple):
-    """The distinct (module, node) pairs of some edges, in one block a module."""
+class ModuleInputs(NamedTuple):
+    """The distinct (module, node) pairs at one end of some edges, sorted by module."""
 
-    node: Tensor
-    blocks: list[int]
-    of_edge: Tensor
-
-
-class Links(NamedTuple):
-    """Edges, arranged for the modules."""
-
-    module: Tensor
-    tail: Tensor
-    priors: Tensor
-    heads: Pairs
-    tails: Pairs
-
-    def renumbered(self, place: Tensor) -> Self:
-        """For a table of points that has each node at its `place`."""
-        heads, tails = (pairs._replace(node=place[pairs.node]) for pairs in (self.heads, self.tails))
-        return self._replace(tail=place[self.tail], heads=heads, tails=tails)
+    node: Tensor  # [pairs]
+    per_module: list[int]  # how many pairs each module has
+    of_edge: Tensor  # [edges]: the pair of each edge
 
 
-class Numbering:
+class EdgeBatch(NamedTuple):
+    """Edges, arranged so that each module reads each node once."""
+
+    module: Tensor  # [edges]
+    tail: Tensor  # [edges]
+    priors: Tensor  # [edges, 2]: log co-viewing strength, and the tail's log degree
+    heads: ModuleInputs
+    tails: ModuleInputs
+
+    def renumbered(self, row_of: Tensor) -> Self:
+        """For a table that has each node's vector in `row_of[node]`."""
+        return self._replace(
+            tail=row_of[self.tail],
+            heads=self.heads._replace(node=row_of[self.heads.node]),
+            tails=self.tails._replace(node=row_of[self.tails.node]),
+        )
+
+
+class ModuleIndex:
     """Numbers the modules: each walked relation forwards, co-viewing last among them, then each backwards."""
 
     def __init__(self, relations: Sequence[str], catalogue: Catalogue) -> None:
-        self.catalogue = catalogue
-        self.forward = len(relations)
         known = {name: module for module, name in enumerate([*relations[:-1], catalogue.schema.also])}
-        self.module = np.array([known.get(name, -1) for name in catalogue.schema.link_types])
+        self.items = catalogue.items
+        self.forward = len(relations)
+        self.of_relation = np.array([known.get(name, -1) for name in catalogue.schema.link_types])
+        """The forward module of each relation code; -1 where paths do not follow it."""
         self.walked = [name for name in catalogue.schema.link_types if name in known]
         self.reversible = self.walked[:-1]
-        self._size = np.log1p(np.concatenate([catalogue.views, catalogue.reach])).astype(np.float32)
+        self._log_degree = np.log1p(np.concatenate([catalogue.views, catalogue.reach])).astype(np.float32)  # [nodes]
 
-    def links(self, edges: Edges, device: str = "cpu") -> Links:
-        module = self.module[edges.relation] + self.forward * (edges.head >= self.catalogue.items)
-        strength = np.log(np.where(edges.strength > 0, edges.strength / TYPICAL_STRENGTH, 1))
-        priors = np.stack([strength, self._size[edges.tail]], 1)
+    def batch(self, edges: Edges, device: str = "cpu") -> EdgeBatch:
+        module = self.of_relation[edges.relation] + np.where(edges.head < self.items, 0, self.forward)
+        log_strength = np.log(np.where(edges.strength > 0, edges.strength / TYPICAL_STRENGTH, 1))
+        return EdgeBatch(
+            module=torch.tensor(module, device=device),
+            tail=torch.tensor(edges.tail, device=device),
+            priors=torch.tensor(np.stack([log_strength, self._log_degree[edges.tail]], 1), device=device),
+            heads=self._inputs(module, edges.head, device),
+            tails=self._inputs(module, edges.tail, device),
+        )
 
-        def pairs(node: Ints) -> Pairs:
-            keys, of_edge = np.unique(module * len(self._size) + node, return_inverse=True)
-            blocks = np.bincount(keys // len(self._size), minlength=1).tolist()
-            return Pairs(
-                torch.tensor(keys % len(self._size), device=device), blocks, torch.tensor(of_edge, device=device)
-            )
-
-        module_, tail, priors_ = (torch.tensor(column, device=device) for column in (module, edges.tail, priors))
-        return Links(module_, tail, priors_, pairs(edges.head), pairs(edges.tail))
+    def _inputs(self, module: Ints, node: Ints, device: str) -> ModuleInputs:
+        nodes = len(self._log_degree)
+        pairs, of_edge = np.unique(module * nodes + node, return_inverse=True)
+        per_module = np.bincount(pairs // nodes, minlength=1).tolist()
+        return ModuleInputs(
+            torch.tensor(pairs % nodes, device=device), per_module, torch.tensor(of_edge, device=device)
+        )
 
 
 class RelationModule(nn.Module):
@@ -83,52 +98,59 @@ class RelationModule(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.inner, self.outer = weights(width, width, std=2 * width**-0.5), weights(width, width)
+        self.inner = weights(width, width, std=2 * width**-0.5)
+        self.outer = weights(width, width)
 
     def forward(self, head: Tensor, relation: Tensor) -> Tensor:
-        moved = head + relation
-        return torch.addmm(moved, functional.silu(moved @ self.inner), self.outer)
+        """[n, H], [H] -> [n, H]"""
+        translated = head + relation
+        return torch.addmm(translated, functional.silu(translated @ self.inner), self.outer)
 
 
-class Hops(nn.Module):
+class HopScorer(nn.Module):
+    """`nodes` [nodes, H] and `relations` [modules, H] are embeddings that have been through `to_hop_space`."""
+
     def __init__(self, forward: int, width: int, hop_width: int, entropy_input: bool) -> None:
-        """`forward` counts the relations that leave an item. The last module is that of `WATCHED`."""
+        """`forward` counts the relations that leave an item. The last module takes the user to a liked item."""
         super().__init__()
         self.entropy_input = entropy_input
-        self.project, self.read_user = nn.Linear(width, hop_width, bias=False), nn.Linear(width + 1, hop_width)
+        self.project = nn.Linear(width, hop_width, bias=False)
+        self.read_user = nn.Linear(width + 1, hop_width)
         self.relations = nn.ModuleList(RelationModule(hop_width) for _ in range(2 * forward))
-        self.personal = weights(forward + 1, hop_width, hop_width)
-        self.gate, self.profile = nn.Linear(hop_width, forward), nn.Linear(hop_width, forward)
-        priors = torch.zeros(2 * forward, 2)
-        priors[:, 0] = 1
-        self.priors = nn.Parameter(priors)
-        self.age = nn.Parameter(-0.2 * torch.arange(BUCKETS))
+        self.personal = weights(forward + 1, hop_width, hop_width)  # U_r, and last, that of the first hop
+        self.gate = nn.Linear(hop_width, forward)
+        self.profile = nn.Linear(hop_width, forward)  # CAFE's coarse stage: the logit of each metapath
+        self.priors = nn.Parameter(torch.tensor([1.0, 0.0]).repeat(2 * forward, 1))  # [modules, 2]
+        self.age = nn.Parameter(-INITIAL_AGE_DECAY * torch.arange(BUCKETS))
         self.level = weights(LEVELS + 1, std=0)
 
-    def points(self, vectors: Tensor) -> Tensor:
-        """Node or relation embeddings, in the small space where hops are scored."""
-        return functional.layer_norm(self.project(vectors), (self.project.out_features,)) / 4
+    def to_hop_space(self, vectors: Tensor) -> Tensor:
+        """[n, width] -> [n, H]"""
+        return NODE_SCALE * functional.layer_norm(self.project(vectors), (self.project.out_features,))
 
     def user(self, state: Tensor, entropy: Tensor) -> Tensor:
-        return functional.silu(
-            self.read_user(torch.cat([state, self.entropy_input * (entropy[:, None] - TYPICAL_ENTROPY)], 1))
-        )
+        """[users, width], [users] -> [users, H]"""
+        centred = entropy - TYPICAL_ENTROPY if self.entropy_input else torch.zeros_like(entropy)
+        return functional.silu(self.read_user(torch.cat([state, centred[:, None]], 1)))
 
     def first_hop(self, user: Tensor, anchors: Anchors, nodes: Tensor, relations: Tensor) -> Tensor:
-        """Users x anchors: the probability of starting from each."""
-        item, level, age = (column.flatten(0, 1) for column in anchors)
-        wish = self.relations[-1](user @ self.personal[-1], relations[-1])
-        logits = (rows(nodes, item) * wish[:, None]).sum(2) + rows(self.age, age) + rows(self.level, level)
+        """[users, H] -> [users, anchors]: the probability of starting from each anchor."""
+        item, level, age = (column.flatten(0, 1) for column in anchors)  # [users, anchors] each
+        query = self.relations[-1](user @ self.personal[-1], relations[-1])  # [users, H]
+        logits = (rows(nodes, item) * query[:, None]).sum(2) + rows(self.age, age) + rows(self.level, level)
         return logits.masked_fill(level == 0, NEVER).softmax(1) * (level > 0)
 
-    def edge_logits(self, links: Links, nodes: Tensor, relations: Tensor) -> Tensor:
-        """The part of each edge's logit that is the same for every user."""
-        blocks = zip(self.relations, rows(nodes, links.heads.node).split(links.heads.blocks), relations, strict=False)
-        moved = torch.cat([module(heads, relation) if len(heads) else heads for module, heads, relation in blocks])
-        fit = (rows(moved, links.heads.of_edge) * rows(nodes, links.tail)).sum(1)
-        return fit + (rows(self.priors, links.module) * links.priors).sum(1)
+    def edge_logits(self, edges: EdgeBatch, nodes: Tensor, relations: Tensor) -> Tensor:
+        """[edges]: the part of each edge's logit that is the same for every user."""
+        heads = rows(nodes, edges.heads.node).split(edges.heads.per_module)  # [pairs of one module, H] each
+        by_module = zip(self.relations, heads, relations, strict=False)
+        outputs = torch.cat([module(head, relation) if len(head) else head for module, head, relation in by_module])
+        affinity = (rows(outputs, edges.heads.of_edge) * rows(nodes, edges.tail)).sum(1)  # [edges]
+        return affinity + (rows(self.priors, edges.module) * edges.priors).sum(1)
 
-    def user_logits(self, user: Tensor, tails: Pairs, nodes: Tensor) -> Tensor:
-        """Users x (relation, tail) pairs: the personal part of the logits of edges that leave items."""
-        blocks = zip(self.gate(user).T, user @ self.personal, rows(nodes, tails.node).split(tails.blocks), strict=False)
-        return torch.cat([torch.addmm(gate[:, None], taste, points.T) for gate, taste, points in blocks], 1)
+    def user_logits(self, user: Tensor, tails: ModuleInputs, nodes: Tensor) -> Tensor:
+        """[users, H] -> [users, pairs]: the personal part of the logits of edges that leave items."""
+        gates = self.gate(user).T  # [forward, users]
+        queries = user @ self.personal  # [forward + 1, users, H]
+        by_module = zip(gates, queries, rows(nodes, tails.node).split(tails.per_module), strict=False)
+        return torch.cat([torch.addmm(gate[:, None], query, tail.T) for gate, query, tail in by_module], 1)

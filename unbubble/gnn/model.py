@@ -1,13 +1,27 @@
-"""A trained model. It knows items and entities by id, so it outlives the copy of the graph that trained it."""
+"""A trained model, and its files: safetensors weights, and a JSON manifest that names them. No pickle.
 
-from dataclasses import dataclass
+It knows items and entities by id, so it outlives the copy of the graph that trained it.
+"""
 
+import hashlib
+import json
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from filelock import FileLock
 from torch import Tensor, nn
 
+from unbubble.errors import FormatError, check_format
+from unbubble.folders import MODEL_MANIFEST, write_atomically
 from unbubble.gnn.encoder import HistoryEncoder
-from unbubble.gnn.hops import Hops
+from unbubble.gnn.hops import HopScorer
 from unbubble.gnn.settings import TrainSettings
 from unbubble.graph.schema import Frozen
+
+FORMAT = 2
+NETWORK = "network."
 
 
 class Network(nn.Module):
@@ -16,7 +30,7 @@ class Network(nn.Module):
     def __init__(self, relations: int, settings: TrainSettings) -> None:
         super().__init__()
         self.encoder = HistoryEncoder(settings.width, settings.dropout)
-        self.hops = Hops(relations, settings.width, settings.hop_width, settings.entropy_input)
+        self.hops = HopScorer(relations, settings.width, settings.hop_width, settings.entropy_input)
 
 
 class Description(Frozen):
@@ -30,20 +44,66 @@ class Description(Frozen):
     items: list[str]
     entities: list[str]
     listing: dict[str, float] = {}  # noqa: RUF012
-    """The settings of a list that were chosen for this data."""
+    """The settings of a list."""
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     description: Description
     network: Network
-    item_vectors: Tensor
-    item_bias: Tensor
-    entity_vectors: Tensor
-    relation_vectors: Tensor
-    views: Tensor
-    """Events on each item in training: the measure of how far the data has moved since."""
-    exposure: Tensor
-    """A bonus for each item that would otherwise reach almost nobody. The recommender fits it."""
-    factors: Tensor
-    """The linear model's. It has no columns where that model was not worth keeping."""
+    item_vectors: Tensor  # [items, width]
+    item_bias: Tensor  # [items]
+    entity_vectors: Tensor  # [entities, width]
+    relation_vectors: Tensor  # [modules, width]
+    views: Tensor  # [items]: events in training, against which drift is measured
+    exposure: Tensor  # [items]: a bonus for those that would otherwise reach almost nobody
+    factors: Tensor  # [items, rank]: EASE's, with a rank of 0 where it was not worth keeping
+
+
+TABLES = [field.name for field in fields(Model) if field.type is Tensor]
+
+
+def save_model(model: Model, folder: Path) -> None:
+    """The new weights go beside the old, and replacing the manifest switches to them."""
+    weights = _serialised(model)
+    checksum = hashlib.sha256(weights).hexdigest()
+    manifest = {"format": FORMAT, "sha256": checksum, "model": model.description.model_dump()}
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "lock"):
+        write_atomically(_weights_file(folder, checksum), weights)
+        write_atomically(folder / MODEL_MANIFEST, json.dumps(manifest).encode())
+        for old in set(folder.glob("weights-*")) - {_weights_file(folder, checksum)}:
+            old.unlink()
+
+
+def load_model(folder: Path) -> Model:
+    try:
+        with FileLock(folder / "lock"):
+            manifest = json.loads((folder / MODEL_MANIFEST).read_bytes())
+            check_format(f"The model in {folder}", manifest["format"], FORMAT)
+            weights = _weights_file(folder, manifest["sha256"]).read_bytes()
+        if hashlib.sha256(weights).hexdigest() != manifest["sha256"]:
+            raise ValueError("its weights do not match their checksum")
+        description = Description.model_validate(manifest["model"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise FormatError(f"The model in {folder} can't be read: {error}. Run `unbubble train`.") from error
+    tensors = safetensors.torch.load(weights)
+    tensors.setdefault("factors", torch.zeros(len(description.items), 0))  # format 1 has none
+    tables = {name: tensors.pop(name) for name in TABLES}
+    with torch.random.fork_rng(devices=[]):
+        network = Network(len(description.relations), description.settings)
+    network.load_state_dict({name.removeprefix(NETWORK): tensor for name, tensor in tensors.items()})
+    return Model(description, network.eval().requires_grad_(False), **tables)
+
+
+def fingerprint(model: Model) -> str:
+    return hashlib.sha256(_serialised(model)).hexdigest()
+
+
+def _serialised(model: Model) -> bytes:
+    tensors = {name: getattr(model, name) for name in TABLES} | model.network.state_dict(prefix=NETWORK)
+    return safetensors.torch.save({name: tensor.contiguous().clone() for name, tensor in tensors.items()})
+
+
+def _weights_file(folder: Path, checksum: str) -> Path:
+    return folder / f"weights-{checksum[:16]}.safetensors"

@@ -1,8 +1,19 @@
-"""The settings of training, saved with the weights."""
+"""The settings of training, saved with the weights, and the length of a run."""
 
+import math
+from typing import Self
+
+import numpy as np
 from pydantic import Field
 
+from unbubble.gnn.histories import WINDOW
+from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.schema import Frozen
+
+USUAL_EPOCHS = 14
+FEWEST_STEPS = 60
+MOST_STEPS_PER_ROOT_EVENT = 3.2
+REGULARISATION_RISES = (3, 7)  # from none to all, between these numbers of epochs
 
 
 class TrainSettings(Frozen):
@@ -32,8 +43,27 @@ class TrainSettings(Frozen):
     backwards: float = 0.3
     """The share of windows read in reverse, which doubles the data early on."""
     returning: float = 0.15
-    """The share of moments, among those followed by a later sitting, that are trained to predict only such sittings."""
+    """The share of moments, among those followed by a later session, that are trained to predict only such sessions."""
     later: float = 0.15
-    """The share of the target that is drawn from the whole rest of the history: lasting taste, beyond this sitting."""
+    """The share of the target that is drawn from the whole rest of the history: lasting taste, beyond this session."""
     half_life: float = 7
     """In events: how fast the future's weight decays, for a history of 64."""
+
+    def planned_steps(self, graph: KnowledgeGraph) -> int:
+        """Small data overfits soon after the usual number of epochs. Large data needs fewer."""
+        if self.steps:
+            return self.steps
+        if self.epochs:
+            return math.ceil(self.epochs * self._steps_per_epoch(graph))
+        usual = max(FEWEST_STEPS, USUAL_EPOCHS * self._steps_per_epoch(graph))
+        return math.ceil(min(usual, MOST_STEPS_PER_ROOT_EVENT * math.sqrt(len(graph.events))))
+
+    def regularised_for(self, graph: KnowledgeGraph) -> Self:
+        """A run of a few epochs has no time to overfit, and dropout and reversed histories only slow it."""
+        epochs = self.planned_steps(graph) / self._steps_per_epoch(graph)
+        share = float(np.interp(epochs, REGULARISATION_RISES, (0, 1)))
+        return self.model_copy(update={"dropout": share * self.dropout, "backwards": share * self.backwards})
+
+    def _steps_per_epoch(self, graph: KnowledgeGraph) -> float:
+        windows = np.ceil(np.bincount(graph.events["user"]) / WINDOW).sum()
+        return float(windows / self.batch)

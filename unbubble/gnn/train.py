@@ -1,28 +1,31 @@
 """The training loop."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch.nn.parallel import DistributedDataParallel
+from torch.optim import Optimizer, lr_scheduler
 
 from unbubble.cpus import fit_thread_pools
-from unbubble.gnn import team
+from unbubble.gnn import distributed
 from unbubble.gnn.batches import Batches
 from unbubble.gnn.checkpoints import Checkpoint, State, restore
 from unbubble.gnn.devices import fast_bfloat16, keeping_memory, reproducibly, usable_device
 from unbubble.gnn.embeddings import GraphEmbeddings
-from unbubble.gnn.hops import Numbering
+from unbubble.gnn.hops import ModuleIndex
 from unbubble.gnn.model import Description, Model, Network
 from unbubble.gnn.muon import Muon
 from unbubble.gnn.objective import Objective
-from unbubble.gnn.schedule import eased, pace, planned_steps
 from unbubble.gnn.settings import TrainSettings
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.snapshot import Snapshot
 from unbubble.progress import log, track
 
-WALKING_COST = 2
+WARM_UP = 0.1  # of the steps
+INITIAL_RATE = 0.04  # of the peak
+WALK_STEP_COST = 2
 """About how much longer a step takes once the walk has joined. It only serves to tell the time left."""
 
 
@@ -34,14 +37,17 @@ class Trainer:
     """
 
     def __init__(self, device: str | None = None, checkpoints: Path | None = None) -> None:
-        self.asked, self.device, self.checkpoints = device, usable_device(device), checkpoints
+        self.requested_device = device
+        self.device = usable_device(device)
+        self.checkpoints = checkpoints
 
     def __call__(self, graph: KnowledgeGraph, settings: TrainSettings, what: str = "the model") -> Model:
-        events, steps = f"{len(graph.events):,}", planned_steps(graph, settings)
-        log.info("Training %s on %s events: %s steps on %s", what, events, f"{steps:,}", self.device)
+        steps = settings.planned_steps(graph)
+        log.info(f"Training {what} on {len(graph.events):,} events: {steps:,} steps on {self.device}")
         checkpoint = Checkpoint(self.checkpoints, graph, settings)
-        team.call_in(_run, graph, settings, self.asked, saved := checkpoint.load())
-        return _run(graph, settings, self.asked, saved, checkpoint)
+        saved = checkpoint.load()
+        distributed.run_on_workers(_run, graph, settings, self.requested_device, saved)
+        return _run(graph, settings, self.requested_device, saved, checkpoint)
 
 
 def _run(
@@ -52,35 +58,34 @@ def _run(
     checkpoint: Checkpoint | None = None,
 ) -> Model:
     fit_thread_pools()
-    source, device, own = Snapshot(graph), team.own_device(device), eased(graph, settings)
+    device = distributed.own_device(device)
+    bfloat16 = fast_bfloat16(device)
+    source = Snapshot(graph)
+    modules = ModuleIndex(graph.schema.walked, source.catalogue)
+    regularised = settings.regularised_for(graph)
     with reproducibly(settings.seed, device), keeping_memory():
-        objective = Objective(source, Numbering(walked_relations(graph), source.catalogue), own, device).to(device)
-        batches = Batches(graph, own, device)
-        half = fast_bfloat16(device)
-        optimisers = _optimisers(objective, half)
-        if done := restore(saved, objective, optimisers):
-            log.info("Resuming from the checkpoint at step %s", f"{done:,}")
-        shared = DistributedDataParallel(objective, find_unused_parameters=True) if team.size() > 1 else objective
-        costs = [WALKING_COST if _walks(step, batches) else 1 for step in range(batches.steps)]
-        steps = batches.after(done, team.rank(), team.size())
-        for step, batch in track(steps, sum(costs[done:]), "Training", lambda numbered: costs[numbered[0]]):
+        objective = Objective(source, modules, regularised, device).to(device)
+        batches = Batches(graph, regularised, device)
+        optimisers = _optimisers(objective, bfloat16)
+        done = restore(saved, objective, optimisers)
+        if done:
+            log.info(f"Resuming from the checkpoint at step {done:,}")
+        schedules = [_warm_up_and_cosine(optimiser, batches.steps, done) for optimiser in optimisers]
+        is_shared = distributed.size() > 1
+        loss_of = DistributedDataParallel(objective, find_unused_parameters=True) if is_shared else objective
+
+        with_walk = [step + 1 > settings.walk_from * batches.steps for step in range(batches.steps)]
+        costs = [WALK_STEP_COST if walks else 1 for walks in with_walk[done:]]
+        own_batches = batches.after(done, distributed.rank(), distributed.size())
+        for step, batch in track(own_batches, sum(costs), "Training", costs):
             objective.zero_grad(set_to_none=not objective.embeddings.sparse)
-            shared(batch, _walks(step, batches), half).backward()
-            for optimiser in optimisers:
-                for group in optimiser.param_groups:
-                    group["lr"] = group.setdefault("peak", group["lr"]) * pace(step / batches.steps)
+            loss_of(batch, with_walk[step], bfloat16).backward()
+            for optimiser, schedule in zip(optimisers, schedules, strict=True):
                 optimiser.step()
+                schedule.step()
             if checkpoint:
                 checkpoint.save_when_due(step + 1, objective, optimisers)
     return finished_model(graph, objective.embeddings, objective.network, settings, batches.steps, batches.has_breaks)
-
-
-def _walks(step: int, batches: Batches) -> bool:
-    return step + 1 > batches.settings.walk_from * batches.steps
-
-
-def walked_relations(graph: KnowledgeGraph) -> list[str]:
-    return [*graph.schema.names("person", "topic"), graph.schema.also]
 
 
 @torch.no_grad()
@@ -93,25 +98,31 @@ def finished_model(
     knows_breaks: bool = False,
 ) -> Model:
     """On the CPU, with each item's vector composed once and for all."""
-    relations = walked_relations(graph)
-    items, _, bias, entities = embeddings.eval()()
+    vectors = embeddings.eval()()
     description = Description(
         dataset=graph.name,
         settings=settings,
         steps=steps,
         knows_breaks=knows_breaks,
-        relations=relations,
+        relations=graph.schema.walked,
         items=graph.items["id"].tolist(),
         entities=graph.entities["id"].tolist(),
     )
-    tables = (items, bias, entities, embeddings.transe.rel_emb.weight[: 2 * len(relations)])
-    items, bias, entities, relation_vectors = (table.detach().cpu().clone() for table in tables)
-    network = network.cpu().eval().requires_grad_(False)
-    views = torch.tensor(graph.views)
-    return Model(description, network, items, bias, entities, relation_vectors, views, 0 * bias, items[:, :0])
+    return Model(
+        description,
+        network.cpu().eval().requires_grad_(False),
+        item_vectors=vectors.input.cpu(),
+        item_bias=vectors.bias.cpu(),
+        entity_vectors=vectors.entities.detach().cpu().clone(),
+        relation_vectors=embeddings.transe.rel_emb.weight[: 2 * len(graph.schema.walked)].detach().cpu().clone(),
+        views=torch.tensor(graph.views),
+        exposure=torch.zeros(len(graph.items)),
+        factors=torch.zeros(len(graph.items), 0),
+    )
 
 
-def _optimisers(objective: Objective, half: bool) -> list[torch.optim.Optimizer]:
+def _optimisers(objective: Objective, bfloat16: bool) -> list[Optimizer]:
+    """Muon for the encoder's matrices, and AdamW for the rest."""
     rate = objective.settings.learning_rate
     encoder = dict(objective.network.encoder.named_parameters())
     matrices = [
@@ -123,5 +134,19 @@ def _optimisers(objective: Objective, half: bool) -> list[torch.optim.Optimizer]
     ]
     return [
         torch.optim.AdamW(groups, lr=rate, betas=(0.9, 0.98), weight_decay=0.2, fused=True),
-        Muon(matrices, lr=2 * rate, weight_decay=0.3, precision=torch.bfloat16 if half else torch.float32),
+        Muon(matrices, lr=2 * rate, weight_decay=0.3, precision=torch.bfloat16 if bfloat16 else torch.float32),
     ]
+
+
+def _warm_up_and_cosine(optimiser: Optimizer, steps: int, done: int) -> lr_scheduler.LRScheduler:
+    """The learning-rate schedule, as it stands after `done` steps."""
+    warm_up = max(1, round(WARM_UP * steps))
+    phases = [
+        lr_scheduler.LinearLR(optimiser, INITIAL_RATE, total_iters=warm_up),
+        lr_scheduler.CosineAnnealingLR(optimiser, max(1, steps - warm_up)),
+    ]
+    schedule = lr_scheduler.SequentialLR(optimiser, phases, milestones=[warm_up])
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # that the optimiser has taken no step yet
+        for _ in range(done):
+            schedule.step()
+    return schedule

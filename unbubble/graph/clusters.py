@@ -11,6 +11,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
+from unbubble.graph.arrays import interaction_matrix
+
 MOST, ITEMS_EACH, RANK = 20, 4, 32
 NAMING_WORDS = 3
 
@@ -53,8 +55,7 @@ def _title_words(items: pd.DataFrame) -> tuple[sparse.csr_array, np.ndarray]:
 
 
 def _vectors(events: pd.DataFrame, words: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    shape = words.shape[0], events["user"].to_numpy().max(initial=0) + 1
-    chosen = sparse.csr_array((np.ones(len(events)), (events["item"], events["user"])), shape=shape).sign()
+    chosen = interaction_matrix(events, words.shape[0]).T.astype(np.float64)
     traits = sparse.hstack([normalize(normalize(chosen, axis=0)), words], format="csr")
     described = np.flatnonzero(np.diff(traits.indptr))
     if not len(described):

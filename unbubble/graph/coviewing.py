@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from unbubble.cpus import usable_cpus
+from unbubble.graph.arrays import interaction_matrix
 
 NEIGHBOURS = 30
 MIN_SHARED_VIEWERS = 5  # also keeps any one person's history from showing through an edge
@@ -22,12 +23,9 @@ def also_watched(events: pd.DataFrame, items: int, timed: bool = True) -> pd.Dat
     `events` are sorted by user and time. Strength is the lag-weighted count of such pairs, normalised like a cosine.
     With no times, every pair of a user's items counts once.
     """
-    from scipy import sparse  # slow to import, and serving never needs it
-
-    user, item = events["user"].to_numpy(), events["item"].to_numpy(np.int32)
-    watched = sparse.csr_array((np.ones(len(item), np.float32), (user, item)), shape=(user.max(initial=0) + 1, items))
-    watched.data[:] = 1
-    viewers_of, near = watched.T.tocsr(), _Nearness(user, item, items) if timed else None
+    watched = interaction_matrix(events, items)
+    viewers_of = watched.T.tocsr()
+    near = _Nearness(events["user"].to_numpy(), events["item"].to_numpy(np.int32), items) if timed else None
     norm = np.sqrt((near.totals if near else viewers_of.sum(axis=1)) + SHRINKAGE).astype(np.float32)
 
     def edges_of(block: slice) -> pd.DataFrame:

@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
 from unbubble.errors import InputError
+from unbubble.graph.arrays import interaction_matrix
 from unbubble.graph.coviewing import also_watched
 from unbubble.graph.schema import IN_CLUSTER, Schema
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 COLUMNS = {
     "users": {"id": "str", "group": "str"},
@@ -84,6 +88,10 @@ class KnowledgeGraph:
         """The events, less the noes of a yes-or-no rating."""
         refused = self.schema.refused(self.events["rating"].to_numpy())
         return self.events[~refused].reset_index(drop=True) if refused.any() else self.events
+
+    def interactions(self, events: pd.DataFrame | None = None) -> "sparse.csr_array":
+        """[users, items]: 1 where there is one of these events, by default the `choices`."""
+        return interaction_matrix(self.choices if events is None else events, len(self.items), len(self.users))
 
     @property
     def has_appended(self) -> bool:

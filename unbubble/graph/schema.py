@@ -17,6 +17,7 @@ LIKED = "LIKED"
 TYPE_NAME = r"[A-Z][^\Wa-z]*"
 LEVELS = 5
 LOWEST_LIKED_LEVEL = 3
+LOVED_LEVEL = 4
 UNRATED_LEVEL = 4
 
 Kind = Literal["person", "topic", "genre", "feature"]
@@ -104,6 +105,11 @@ class Schema(Frozen):
     def link_types(self) -> list[str]:
         """Every type of edge that leaves an item. A position in this list is that relation's code."""
         return [*(relation.name for relation in self.relations), self.also]
+
+    @property
+    def walked(self) -> list[str]:
+        """The types of edge that paths are grown along, with co-viewing last."""
+        return [*self.names("person", "topic"), self.also]
 
     def refused(self, ratings: NDArray[np.float64]) -> NDArray[np.bool_]:
         return (ratings <= 0) & self.binary

@@ -15,10 +15,11 @@ from unbubble.graph.spelling import says_nothing
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
+Bools = NDArray[np.bool_]
 
 ARCHIVE_AGE = 365 * 86_400 * 10**9
 BREAK = 12 * 3600 * 10**9
-"""A pause of this many nanoseconds ends a sitting."""
+"""A pause of this many nanoseconds ends a session."""
 HUB = 100
 """An entity on more items than this explains little, so paths are not grown through it."""
 
@@ -66,7 +67,7 @@ class Catalogue:
         return [self.names[self.items + entity] for entity in np.unique(self.genre_links[1]).tolist()]
 
     @cached_property
-    def telling_genres(self) -> NDArray[np.bool_]:
+    def telling_genres(self) -> Bools:
         """For each column of `genres`, whether it could be a reason. `Other` can't."""
         return np.array([not says_nothing(name) for name in self.genre_names] or [False])
 
@@ -83,7 +84,7 @@ class Catalogue:
         return tuple(Feedback(self.rows[item], kind, at) for at, item, kind in sorted(stored) if item in self.rows)
 
     @cached_property
-    def passable(self) -> NDArray[np.bool_]:
+    def passable(self) -> Bools:
         """The nodes that a path may be grown to."""
         return np.concatenate([np.ones(self.items, bool), (self.reach > 1) & (self.reach <= HUB)])
 
@@ -107,7 +108,7 @@ class History(NamedTuple):
     time: Ints
     feedback: tuple[Feedback, ...] = ()
 
-    def take(self, which: Ints | NDArray[np.bool_] | slice) -> Self:
+    def take(self, which: Ints | Bools | slice) -> Self:
         return self._replace(item=self.item[which], rating=self.rating[which], time=self.time[which])
 
     def extended(self, item: Ints, time: Ints) -> Self:
@@ -134,7 +135,7 @@ class Edges(NamedTuple):
     strength: Floats
     viewers: Ints
 
-    def take(self, which: Ints | NDArray[np.bool_]) -> Self:
+    def take(self, which: Ints | Bools) -> Self:
         return type(self)(*(column[which] for column in self))  # type: ignore[arg-type]
 
     def sorted(self) -> Self:

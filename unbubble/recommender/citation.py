@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from unbubble.gnn.hops import Numbering
+from unbubble.gnn.hops import ModuleIndex
 from unbubble.graph.schema import LEVELS
 from unbubble.graph.source import GraphSource, Ints
 from unbubble.graph.spelling import says_nothing
@@ -27,7 +27,7 @@ class Citer:
     """
 
     def __init__(
-        self, source: GraphSource, past: Past, found: Search, numbering: Numbering, settings: ListSettings
+        self, source: GraphSource, past: Past, found: Search, numbering: ModuleIndex, settings: ListSettings
     ) -> None:
         self.source, self.past, self.found, self.numbering, self.settings = source, past, found, numbering, settings
         self.catalogue = source.catalogue

@@ -10,7 +10,7 @@ import torch
 
 from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K
 from unbubble.gnn.model import Model
-from unbubble.graph.diversity import genre_entropy
+from unbubble.graph.arrays import genre_entropy
 from unbubble.graph.source import Floats, GraphSource, Ints
 from unbubble.recommender import wording
 from unbubble.recommender.citation import Citer

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from unbubble.gnn.hops import Numbering
+from unbubble.gnn.hops import ModuleIndex
 from unbubble.graph.source import Edges, Floats, GraphSource, Ints, ranges
 from unbubble.recommender.layout import LayoutTree
 from unbubble.recommender.past import Past
@@ -32,7 +32,7 @@ class Search(NamedTuple):
 
 
 def search(
-    source: GraphSource, past: Past, taste: Taste, tree: LayoutTree, numbering: Numbering, diversity: float
+    source: GraphSource, past: Past, taste: Taste, tree: LayoutTree, numbering: ModuleIndex, diversity: float
 ) -> Search:
     catalogue = source.catalogue
     paths = Paths(taste.anchors, np.zeros_like(taste.anchors), taste.anchors, taste.first_hop)
@@ -44,7 +44,7 @@ def search(
         edges = edges.take(catalogue.passable[edges.tail])
         paths, edge = _extend(paths, edges, taste.hop(edges))
         if level is tree.outward:
-            paths = paths._replace(metapath=numbering.module[edges.relation[edge]])
+            paths = paths._replace(metapath=numbering.of_relation[edges.relation[edge]])
         paths = _keep_best(paths.take(fresh[paths.node]), level.keep, catalogue.genres, diversity)
         leaves.append(paths.take(paths.node < catalogue.items))
         paths = paths.take(paths.node >= catalogue.items)

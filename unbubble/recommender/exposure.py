@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import torch
 
-from unbubble.gnn.linear import Linear
+from unbubble.gnn.ease import Ease
 from unbubble.gnn.model import Model
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.recommender.blocks import blocks
@@ -20,7 +20,7 @@ MOST_USERS = 10_000
 def with_exposure(model: Model, graph: KnowledgeGraph, settings: ListSettings) -> Model:
     """The model, with the bonus that each item needs to enter the first page of `exposure_quota` users."""
     users = graph.events["user"].unique()
-    linear = Linear(model.factors, settings.linear_half_life) if settings.linear_weight else None
+    linear = Ease(model.factors, settings.linear_half_life) if settings.linear_weight else None
     nearest = torch.full((settings.exposure_quota, len(graph.items)), torch.inf)
     discount = popularity_discount(graph.views, settings)
     for block in blocks(model, graph, users[:: -(-len(users) // MOST_USERS)], REWIND):

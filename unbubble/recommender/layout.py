@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from unbubble.gnn.hops import Numbering
+from unbubble.gnn.hops import ModuleIndex
 from unbubble.graph.source import Floats, Ints
 from unbubble.recommender.settings import ListSettings
 
@@ -37,7 +37,7 @@ class LayoutTree:
     back: Level
 
     @classmethod
-    def from_profile(cls, profile: Floats, numbering: Numbering, settings: ListSettings) -> Self:
+    def from_profile(cls, profile: Floats, numbering: ModuleIndex, settings: ListSettings) -> Self:
         claims = profile[:, None] ** TEMPER / np.arange(1, settings.most_per_metapath + 1)  # D'Hondt's method
         seats = min(settings.budget, claims.size)
         leaves = (claims >= np.partition(claims, -seats, axis=None)[-seats]).sum(1)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from unbubble.graph.diversity import genre_entropy
+from unbubble.graph.arrays import genre_entropy
 from unbubble.graph.schema import LEVELS, LOWEST_LIKED_LEVEL
 from unbubble.graph.source import BREAK, NO_HISTORY, Catalogue, Feedback, GraphSource, History, Ints
 from unbubble.recommender.results import GUEST, Item, Opinion, Profile

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from unbubble.gnn.features import Features
-from unbubble.gnn.hops import Numbering
+from unbubble.gnn.hops import ModuleIndex
+from unbubble.gnn.indexing import EntityBags
 from unbubble.gnn.model import Model
 from unbubble.graph.source import Catalogue, Floats, GraphSource, Ints
 
@@ -25,7 +25,7 @@ class PlacedModel:
         catalogue, described = source.catalogue, model.description
         self.encoder, self.hops = model.network.encoder, model.network.hops
         self.knows_breaks = described.knows_breaks
-        self.numbering = Numbering(described.relations, catalogue)
+        self.numbering = ModuleIndex(described.relations, catalogue)
         item_rows = _rows(catalogue.ids[: catalogue.items], described.items)
         entities = _take(model.entity_vectors, _rows(catalogue.ids[catalogue.items :], described.entities))
         self.items, self.bias = _take(model.item_vectors, item_rows), _take(model.item_bias, item_rows)
@@ -33,8 +33,8 @@ class PlacedModel:
         self.factors = _take(model.factors, item_rows)
         if len(new := np.flatnonzero(item_rows < 0)):
             self.items[new] = _place(new, source, self.items, entities)
-        self.nodes = self.hops.points(torch.cat([self.items, entities]))
-        self.relations = self.hops.points(model.relation_vectors)
+        self.nodes = self.hops.to_hop_space(torch.cat([self.items, entities]))
+        self.relations = self.hops.to_hop_space(model.relation_vectors)
 
         then, trained_on = _take(model.views, item_rows).numpy(), int(model.views.sum())
         self.fame = np.where(
@@ -87,7 +87,7 @@ def _take(table: Tensor, rows: Ints) -> Tensor:
 def _place(new: Ints, source: GraphSource, items: Tensor, entities: Tensor) -> Tensor:
     """The sum of an item's entities, as in training, averaged with its known co-viewed items where it has any."""
     catalogue = source.catalogue
-    placed = Features.of(new, source.expand(new, catalogue.schema.link_types[:-1]), catalogue)(entities)
+    placed = EntityBags.of(new, source.expand(new, catalogue.schema.link_types[:-1]), catalogue)(entities)
     near = source.expand(new, [catalogue.schema.also])
     near = near.take(~np.isin(near.tail, new))
     owner = torch.tensor(np.searchsorted(new, near.head))

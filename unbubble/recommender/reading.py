@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from unbubble.gnn.ease import Ease
 from unbubble.gnn.histories import Anchors, Histories
 from unbubble.gnn.indexing import product
-from unbubble.gnn.linear import Linear
 from unbubble.graph.source import Floats
 from unbubble.recommender.past import Past
 from unbubble.recommender.placement import PlacedModel
@@ -32,7 +32,7 @@ class Reader:
         self.encoder = model.encoder if device == "cpu" else deepcopy(model.encoder).to(device)
         self.items, self.bias, factors = (table.to(device) for table in (model.items, model.bias, model.factors))
         self.columns = self.items.T.contiguous()
-        self.linear = Linear(factors, settings.linear_half_life) if settings.linear_weight else None
+        self.linear = Ease(factors, settings.linear_half_life) if settings.linear_weight else None
 
     def __call__(self, pasts: Sequence[Past]) -> list[Reading]:
         """For users who have each liked something."""
@@ -40,9 +40,9 @@ class Reader:
         item, level, time, liked = map(np.concatenate, zip(*events, strict=True))
         lengths = np.array([len(past.levels) for past in pasts])
         histories = Histories(lengths, item, level, time, liked, len(self.items), self.device)
-        moments, anchors = histories.latest(torch.arange(len(pasts), device=self.device))
-        returning = torch.tensor([[past.returning and self.model.knows_breaks] for past in pasts], device=self.device)
-        states = self.encoder(moments._replace(returning=returning), self.items)[:, 0]
+        returning = torch.tensor([past.returning and self.model.knows_breaks for past in pasts], device=self.device)
+        moments, anchors = histories.latest(torch.arange(len(pasts), device=self.device), returning)
+        states = self.encoder(moments, self.items)[:, 0]
         logits = product(states, self.columns).add_(self.bias).cpu().numpy()
         linear = self.linear(histories.item, histories.length).cpu().numpy() if self.linear else [None] * len(pasts)
         tastes = Taste.of_each(pasts, states.cpu(), Anchors._make(column.cpu() for column in anchors), self.model)

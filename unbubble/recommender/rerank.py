@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from unbubble.graph.diversity import genre_entropy
+from unbubble.graph.arrays import genre_entropy
 from unbubble.graph.source import Floats, Ints
 from unbubble.recommender.settings import ListSettings
 

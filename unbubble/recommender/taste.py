@@ -38,7 +38,7 @@ class Taste(NamedTuple):
         model = self.model
         if not len(edges.head):
             return edges.strength
-        links = model.numbering.links(edges)
+        links = model.numbering.batch(edges)
         logits = model.hops.edge_logits(links, model.nodes, model.relations)
         if edges.head[0] < len(model.items):
             logits += model.hops.user_logits(self.user, links.tails, model.nodes)[0, links.tails.of_edge]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K
-from unbubble.graph.diversity import genre_entropy
+from unbubble.graph.arrays import genre_entropy
 from unbubble.graph.source import Floats, Ints
 from unbubble.recommender import wording
 from unbubble.recommender.engine import Candidates, Recommender

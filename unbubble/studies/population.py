@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from unbubble.graph.diversity import genre_entropy
+from unbubble.graph.arrays import genre_entropy
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.snapshot import catalogue_of
 from unbubble.graph.source import Floats

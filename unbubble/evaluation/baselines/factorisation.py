@@ -11,8 +11,7 @@ from unbubble.evaluation.baselines.tuning import Settings, grid
 from unbubble.evaluation.splits import Split
 from unbubble.gnn.devices import reproducibly
 from unbubble.gnn.encoder import weights
-from unbubble.gnn.features import Features
-from unbubble.gnn.indexing import rows
+from unbubble.gnn.indexing import EntityBags, rows
 from unbubble.graph.snapshot import Snapshot
 from unbubble.graph.source import Floats
 
@@ -27,7 +26,7 @@ class FactorisationMachine(nn.Module):
         super().__init__()
         source, graph = Snapshot(split.early), split.early
         items = np.arange(len(graph.items))
-        self.features = Features.of(items, source.expand(items, graph.schema.link_types[:-1]), source.catalogue)
+        self.features = EntityBags.of(items, source.expand(items, graph.schema.link_types[:-1]), source.catalogue)
         self.user = weights(len(graph.users), WIDTH, std=0.1)
         self.item, self.entity = (weights(len(table), WIDTH + 1, std=0.1) for table in (graph.items, graph.entities))
         self.mlp = (

@@ -7,9 +7,8 @@ import torch
 from unbubble.errors import InputError
 from unbubble.evaluation.tuning.listing import Blend, best_blend, weights, widest_spread, with_settings
 from unbubble.evaluation.tuning.validation import Validation
-from unbubble.gnn.linear import NO_DECAY, Spectrum
+from unbubble.gnn.ease import NO_DECAY, Spectrum
 from unbubble.gnn.model import Model
-from unbubble.gnn.schedule import planned_steps
 from unbubble.gnn.settings import TrainSettings
 from unbubble.gnn.train import Trainer
 from unbubble.graph.knowledge import KnowledgeGraph
@@ -37,9 +36,11 @@ def fit(graph: KnowledgeGraph, settings: TrainSettings, trainer: Trainer) -> Mod
         return _finished(trainer(graph, settings), graph, listing)
     if large:
         model = trainer(validation.early, settings)
-        blend = best_blend(model, validation, Spectrum(validation.early, SCOUTING_RANK), USUAL_WHEN_LARGE)
+        blend = best_blend(
+            model, validation, Spectrum(validation.early.interactions(), SCOUTING_RANK), USUAL_WHEN_LARGE
+        )
         if blend.settings["linear_weight"]:
-            blend = best_blend(model, validation, Spectrum(validation.early), USUAL_WHEN_LARGE)
+            blend = best_blend(model, validation, Spectrum(validation.early.interactions()), USUAL_WHEN_LARGE)
         model = trial = _finished(replace(model, views=torch.tensor(graph.views)), graph, blend.settings)
     else:
         trial, blend, steps = _trials(validation, settings, trainer)
@@ -58,8 +59,8 @@ def fit(graph: KnowledgeGraph, settings: TrainSettings, trainer: Trainer) -> Mod
 
 def _trials(validation: Validation, settings: TrainSettings, trainer: Trainer) -> tuple[Model, Blend, int]:
     """From half the planned length, doubling while that pays: the best trial, and the length to train for."""
-    early, spectrum = validation.early, Spectrum(validation.early)
-    planned = planned_steps(early, settings)
+    early, spectrum = validation.early, Spectrum(validation.early.interactions())
+    planned = settings.planned_steps(early)
     steps, spent, best = planned if settings.epochs else -(-planned // 2), 0, None
     while True:
         model = trainer(early, settings.model_copy(update={"steps": steps}), "a trial")
@@ -76,5 +77,5 @@ def _finished(
     model: Model, graph: KnowledgeGraph, listing: dict[str, float], spectrum: Spectrum | None = None
 ) -> Model:
     settings = ListSettings.checked(**listing)
-    spectrum = (spectrum or Spectrum(graph)) if settings.linear_weight else None
+    spectrum = (spectrum or Spectrum(graph.interactions())) if settings.linear_weight else None
     return with_exposure(with_settings(model, listing, spectrum), graph, settings)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from unbubble.evaluation.tuning.validation import Validation
-from unbubble.gnn.linear import NO_DECAY, Linear, Spectrum
+from unbubble.gnn.ease import NO_DECAY, Ease, Spectrum
 from unbubble.gnn.model import Model
 from unbubble.graph.snapshot import catalogue_of
 from unbubble.graph.source import Floats
@@ -62,12 +62,12 @@ def best_blend(model: Model, validation: Validation, spectrum: Spectrum, usual: 
         return validation.ndcg(scores.masked_fill_(seen, -torch.inf).topk(min(PAGE, seen.shape[1])).indices.numpy())
 
     def linear_ndcg(penalty: float, half_life: float) -> float:
-        return float(ndcg(Linear(spectrum.factors(penalty), half_life)(*block.history)).mean())
+        return float(ndcg(Ease(spectrum.factors(penalty), half_life)(*block.history)).mean())
 
     half_lives = HALF_LIVES if validation.early.schema.timed else HALF_LIVES[-1:]
     half_life = max(half_lives, key=lambda half_life: linear_ndcg(PENALTIES[2], half_life))
     alone, penalty = max((linear_ndcg(penalty, half_life), penalty) for penalty in PENALTIES)
-    found = block.evidence(Linear(spectrum.factors(penalty), half_life))
+    found = block.evidence(Ease(spectrum.factors(penalty), half_life))
     results = {
         pair: ndcg(torch.from_numpy(found.blend(ListSettings.checked(**weights(*pair)))))
         for pair in product(WALK_WEIGHTS, LINEAR_WEIGHTS)

@@ -36,7 +36,7 @@ class Validation:
         split = Split("user", "", graph.with_events(events[~late], keep_clusters=True), events[:0], events[late])
         if len(split.users) < FEWEST_USERS:
             return None
-        return cls(split.early, split.users, split.matrix(split.wanted)[split.users].astype(bool).toarray())
+        return cls(split.early, split.users, split.early.interactions(split.wanted)[split.users].astype(bool).toarray())
 
     def ndcg(self, lists: Ints) -> Floats:
         """Each user's, for first pages. -1 pads a short one."""

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.decomposition import NMF
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
@@ -15,6 +14,7 @@ from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K
 from unbubble.errors import InputError
 from unbubble.folders import write_atomically
 from unbubble.gnn.model import Model
+from unbubble.graph.arrays import interaction_matrix
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.schema import LOWEST_LIKED_LEVEL
 from unbubble.graph.snapshot import Snapshot
@@ -43,13 +43,10 @@ class Tastes:
 
     def __init__(self, graph: KnowledgeGraph, users: Ints, seed: int) -> None:
         events = graph.choices[graph.schema.levels(graph.choices["rating"].to_numpy()) >= LOWEST_LIKED_LEVEL]
-        shape = len(graph.users), len(graph.items)
-        liked = sparse.csr_array(
-            (np.ones(len(events), np.float32), (events["user"], events["item"])), shape=shape
-        ).sign()
-        rows = np.union1d(users, np.random.default_rng(seed).permutation(shape[0])[:MOST_TASTE_USERS])
+        liked = graph.interactions(events)
+        rows = np.union1d(users, np.random.default_rng(seed).permutation(len(graph.users))[:MOST_TASTE_USERS])
         model = NMF(
-            min(TASTES, len(rows), shape[1]),
+            min(TASTES, len(rows), len(graph.items)),
             init="random",
             solver="mu",
             beta_loss="kullback-leibler",
@@ -140,7 +137,7 @@ def _loop(
 
 def _overlap(chosen: pd.DataFrame, items: int) -> dict[str, float]:
     """Coverage, and the mean cosine between two users' sets of choices."""
-    sets = normalize(sparse.csr_array((np.ones(len(chosen)), (chosen["user"], chosen["item"]))))
+    sets = normalize(interaction_matrix(chosen, items))
     users = chosen["user"].nunique()
     similarity = (np.square(sets.sum(0)).sum() - users) / max(1, users * (users - 1))
     return {"coverage": chosen["item"].nunique() / items, "similarity": float(similarity)}

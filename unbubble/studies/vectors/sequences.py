@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from unbubble.graph.arrays import Alignment
 from unbubble.graph.attributes import label, spread
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.schema import Schema
@@ -73,19 +74,17 @@ class SequenceVectors:
 
     def placed(self, graph: KnowledgeGraph, relations: list[int]) -> Floats:
         """For the graph's items: the input vector joined to the output vector. A rare item leans on its factors."""
-        own, output, views = (
-            _by_id(table, self.items, graph.items["id"]) for table in (self.own, self.output, self.views)
-        )
+        items = Alignment(self.items, graph.items["id"])
+        own, output, views = (items.take(table) for table in (self.own, self.output, self.views))
         links = factor_weights(graph, relations)
         shape = len(graph.items), len(graph.entities)
         has = sparse.csr_array((links["weight"], (links["item"], links["entity"])), shape=shape, dtype=np.float32)
         trust = (views / (views + TRUSTED_AT))[:, None]
-        inputs = unit(own * trust + has @ _by_id(self.factors, self.entities, graph.entities["id"]))
+        inputs = unit(own * trust + has @ Alignment(self.entities, graph.entities["id"]).take(self.factors))
         return unit(np.hstack([inputs, unit(output) * trust]))
 
     def stale(self, ids: list[str], views: Ints) -> bool:
-        then = _by_id(self.views, self.items, pd.Series(ids))
-        return bool(np.abs(views - then).sum() + self.views.sum() - then.sum() > RETRAIN_AT_DRIFT * self.views.sum())
+        return Alignment(self.items, ids).drift(self.views, views) > RETRAIN_AT_DRIFT
 
     def save(self, path: Path) -> None:
         save_arrays(path, vars(self), {"format": FORMAT, "ids": json.dumps([self.items, self.entities])})
@@ -113,9 +112,3 @@ def learn_and_save(
     vectors = SequenceVectors.train(graph, factors, seed, device)
     vectors.save(file_of(folder, graph.schema, factors))
     return vectors
-
-
-def _by_id(table: np.ndarray, known: list[str], wanted: "pd.Series[str]") -> np.ndarray:
-    """Zeros for an id that is not known."""
-    rows = pd.Index(known, dtype="str").get_indexer(pd.Index(wanted))
-    return np.concatenate([table, np.zeros((1, *table.shape[1:]), table.dtype)])[rows]

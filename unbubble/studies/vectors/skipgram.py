@@ -12,8 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from unbubble.gnn.devices import fast_bfloat16, is_large, keeping_memory, reproducibly, usable_device
-from unbubble.gnn.features import Features
-from unbubble.gnn.indexing import rows, touched
+from unbubble.gnn.indexing import EntityBags, rows, sparse_rows
 from unbubble.graph.source import Floats, Ints
 from unbubble.progress import track
 
@@ -118,7 +117,7 @@ class _Model(nn.Module):
             nn.Parameter(torch.zeros(vocabulary)),
         )
         columns = factors.factor, factors.weight, np.searchsorted(factors.token, np.arange(vocabulary + 1))
-        self.features = Features._make(torch.tensor(column, device=device) for column in columns)
+        self.features = EntityBags._make(torch.tensor(column, device=device) for column in columns)
         self.sparse = is_large(vocabulary, device)
 
     def forward(self, centres: Tensor, contexts: Tensor, chance: Tensor) -> Tensor:
@@ -139,11 +138,11 @@ class _Model(nn.Module):
         return (torch.logaddexp(logits.logsumexp(1) - np.log(SAMPLED), wanted) - wanted).mean()
 
     def _read(self, table: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
-        return touched(table, index) if self.sparse else (table, index)
+        return sparse_rows(table, index) if self.sparse else (table, index)
 
     def _sums(self, centres: Tensor) -> Tensor:
         if not self.sparse:
             return rows(self.features(self.factors), centres)
         own = self.features.take(centres)
-        factors, place = touched(self.factors, own.entity)
+        factors, place = sparse_rows(self.factors, own.entity)
         return own._replace(entity=place)(factors)

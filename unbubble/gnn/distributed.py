@@ -1,13 +1,14 @@
 """Several processes under torchrun. The first leads: it alone reads the data and writes the result.
 
-It sends the others each job with all that the job needs, so they need no database and no shared disk.
+It sends the workers each job with all that the job needs, so they need no database and no shared disk.
 """
 
 import os
 from collections.abc import Callable
 from contextvars import ContextVar
 from datetime import timedelta
-from typing import Any, ParamSpec, TypeVar
+from functools import partial
+from typing import ParamSpec, TypeVar
 
 import torch
 from torch import distributed
@@ -17,7 +18,8 @@ from unbubble.progress import log
 
 P = ParamSpec("P")
 T = TypeVar("T")
-PATIENCE = timedelta(hours=12)  # the others wait while the leader exports and tunes
+Job = Callable[[], object]
+TIMEOUT = timedelta(hours=12)  # the workers wait while the leader exports and tunes
 _size = ContextVar("size", default=1)
 
 
@@ -32,7 +34,7 @@ def rank() -> int:
 
 def lead_or_follow(work: Callable[[], None]) -> None:
     """If any process fails, torchrun ends the rest."""
-    distributed.init_process_group(backend(), timeout=PATIENCE)
+    distributed.init_process_group(backend(), timeout=TIMEOUT)
     _size.set(distributed.get_world_size())
     if rank() == 0:
         work()
@@ -40,7 +42,7 @@ def lead_or_follow(work: Callable[[], None]) -> None:
     else:
         log.setLevel("WARNING")
         while job := _broadcast(None):
-            job[0](*job[1], **job[2])
+            job()
     distributed.barrier()
     distributed.destroy_process_group()
 
@@ -50,25 +52,25 @@ def backend() -> str:
     return "cpu:gloo,cuda:nccl" if len(usable_cards()) >= int(os.environ.get("LOCAL_WORLD_SIZE", 1)) else "gloo"
 
 
-def call_in(job: Callable[P, object], *arguments: P.args, **keywords: P.kwargs) -> None:
+def run_on_workers(job: Callable[P, object], *arguments: P.args, **keywords: P.kwargs) -> None:
     """Have every other process run a module's function."""
     if size() > 1:
-        _broadcast((job, arguments, keywords))
+        _broadcast(partial(job, *arguments, **keywords))
 
 
 def gathered(own: T) -> list[T]:
-    """For the leader, every process's value in the order of their ranks. For the others, nothing."""
+    """For the leader, every process's value in the order of their ranks. For a worker, nothing."""
     if size() == 1:
         return [own]
-    everyone = [own] * size() * (rank() == 0)
-    distributed.gather_object(own, everyone or None)
-    return everyone
+    everyone = [own] * size() if rank() == 0 else None
+    distributed.gather_object(own, everyone)
+    return everyone or []
 
 
-def own_device(asked: str | None) -> str:
+def own_device(requested: str | None) -> str:
     """Each process on a machine takes its own card, or a share of one where there are too few."""
-    device = usable_device(asked)
-    if device == "cpu" or asked not in (None, "cuda") or size() == 1:
+    device = usable_device(requested)
+    if device == "cpu" or requested not in (None, "cuda") or size() == 1:
         return device
     cards = usable_cards()
     card = cards[int(os.environ["LOCAL_RANK"]) % len(cards)]
@@ -76,7 +78,7 @@ def own_device(asked: str | None) -> str:
     return f"cuda:{card}"
 
 
-def _broadcast(value: object) -> Any:
-    box = [value]
+def _broadcast(job: Job | None) -> Job | None:
+    box = [job]
     distributed.broadcast_object_list(box, device=torch.device("cpu"))
     return box[0]
