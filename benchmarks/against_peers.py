@@ -34,9 +34,9 @@ SASREC_REPORTED = 0.271
 
 
 def write_split(split: Split, folder: Path) -> None:
-    graph = split.early
+    graph = split.train
     graph.events[["user", "item"]].to_csv(folder / "early.csv", index=False)
-    split.wanted[["user", "item"]].to_csv(folder / "held_out.csv", index=False)
+    split.relevant[["user", "item"]].to_csv(folder / "held_out.csv", index=False)
     facts = graph.facts.assign(relation=[graph.schema.link_types[code] for code in graph.facts["relation"]])
     facts[facts["relation"].isin(graph.schema.names("person", "topic"))].to_csv(folder / "facts.csv", index=False)
 
@@ -62,9 +62,9 @@ def ours(split: Split, folder: Path) -> None:
     target, curve = max([SASREC_REPORTED, *(point["ndcg"] for point in theirs)]), []
     for steps in STEPS:
         began = time.process_time()
-        model = Trainer("cpu")(split.early, TrainSettings(steps=steps))
+        model = Trainer("cpu")(split.train, TrainSettings(steps=steps))
         spent = time.process_time() - began
-        ndcg = Metrics(split).ndcg(Trial(Recommender(model, Snapshot(split.early)), split).lists(0)).mean()
+        ndcg = Metrics(split).ndcg(Trial(Recommender(model, Snapshot(split.train)), split).lists(0)).mean()
         curve.append({"steps": steps, "cpu_seconds": spent, "ndcg": float(ndcg)})
         if ndcg > target:
             break

@@ -22,7 +22,8 @@ from unbubble.graph.knowledge import KnowledgeGraph, table
 from unbubble.graph.snapshot import Snapshot
 from unbubble.ingest.sources import read_source
 from unbubble.recommender.engine import Recommender
-from unbubble.recommender.past import Past
+from unbubble.recommender.query import UserContext
+from unbubble.recommender.request import Request
 
 EVERY = 2  # users
 
@@ -36,16 +37,17 @@ def without_items(graph: KnowledgeGraph, hidden: np.ndarray) -> KnowledgeGraph:
     return graph.with_events(events.assign(item=row[events["item"]]))
 
 
-def metrics(model: Model, split: Split, hidden: np.ndarray) -> None:
-    early, is_new = split.early.events, hidden[split.early.events["item"]]
-    graph = split.early.with_events(early[~is_new])
+def report(model: Model, split: Split, hidden: np.ndarray) -> None:
+    early, is_new = split.train.events, hidden[split.train.events["item"]]
+    graph = split.train.with_events(early[~is_new])
     recommender, late = Recommender(model, Snapshot(graph)), split.held_out[split.held_out["user"] % EVERY == 0]
     for name, barred in (("left out", early[is_new]), ("counted as misses", early[:0])):
         among, lists = Split("user", "", graph, barred, late[hidden[late["item"]]]), []
         for row, user in enumerate(graph.users["id"].iloc[among.users]):
             excluded = np.union1d(np.flatnonzero(~hidden), among.barred[[row]].indices)
-            past = Past.of(user, recommender.source, excluded=excluded)
-            lists.append(recommender.choose(past, recommender.candidates(past, 0), 10, 0))
+            context = UserContext(user, recommender.source.history(user), recommender.catalogue, excluded)
+            (outcome,) = recommender.run([context], Request(diversity=0), recommender.pipeline.without_reasons())
+            lists.append(outcome.listed.rows)
         print(
             f"NDCG@10 among new items, with those that the user saw earlier {name}: "
             f"{Metrics(among).ndcg(np.array(lists)).mean():.3f}"
@@ -59,5 +61,5 @@ def metrics(model: Model, split: Split, hidden: np.ndarray) -> None:
 
 if __name__ == "__main__":
     split = split_events(read_source(*sys.argv[1:])[0], "user")
-    hidden = np.random.default_rng(0).random(len(split.early.items)) < 0.1
-    metrics(fit(without_items(split.early, hidden), TrainSettings(), Trainer()), split, hidden)
+    hidden = np.random.default_rng(0).random(len(split.train.items)) < 0.1
+    report(fit(without_items(split.train, hidden), TrainSettings(), Trainer()), split, hidden)

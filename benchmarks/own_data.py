@@ -10,8 +10,8 @@ import time
 from dataclasses import replace
 
 from unbubble.evaluation.baselines import linear
-from unbubble.evaluation.baselines.tuning import top, tune
-from unbubble.evaluation.metrics import Metrics
+from unbubble.evaluation.baselines.tuning import tune
+from unbubble.evaluation.metrics import Metrics, top
 from unbubble.evaluation.splits import Split, split_events
 from unbubble.evaluation.trial import Trial
 from unbubble.evaluation.tuning.fit import fit
@@ -24,9 +24,9 @@ from unbubble.recommender.engine import Recommender
 
 def compare(split: Split) -> str:
     began = time.perf_counter()
-    model = fit(split.early, TrainSettings(), Trainer())
+    model = fit(split.train, TrainSettings(), Trainer())
     seconds = time.perf_counter() - began
-    trial, metrics = Trial(Recommender(model, Snapshot(split.early)), split), Metrics(split)
+    trial, metrics = Trial(Recommender(model, Snapshot(split.train)), split), Metrics(split)
     default, paths = trial.explained_lists(10)
     systems = {"EASE": top(tune(linear.ease, split).scores, split, 10), "plain": trial.lists(0), "default": default}
     lines = [f"  {model.description.steps} steps, {seconds:.0f} s, {model.description.listing}"]

@@ -3,12 +3,16 @@
 import numpy as np
 import pandas as pd
 
+from unbubble.gnn.settings import TrainSettings
 from unbubble.gnn.train import Trainer
 from unbubble.graph.knowledge import KnowledgeGraph, table
 from unbubble.graph.records import Records
 from unbubble.ingest.presets.films import FILMS
+from unbubble.recommender.query import UserContext
+from unbubble.recommender.request import Request
 
 train = Trainer("cpu")
+NARROW = TrainSettings(width=32, hop_width=16, batch=64, epochs=30)
 RESOURCE = "http://dbpedia.org/resource/"
 
 MOVIES = """\
@@ -139,3 +143,8 @@ def assert_same_graph(actual, expected):
     assert (actual.name, actual.schema) == (expected.name, expected.schema)
     for name, frame in expected.tables.items():
         pd.testing.assert_frame_equal(actual.tables[name], frame, check_exact=True, obj=name)
+
+
+def outcome_for(recommender, user, **request):
+    (outcome,) = recommender.run([UserContext.of(user, recommender.source)], Request(**request))
+    return outcome

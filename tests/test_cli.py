@@ -101,7 +101,7 @@ def test_the_demo_falls_back_to_the_sample_and_says_so(app, run, tmp_path):
         ("recommend --jsno", "No such option"),
         ("recommend --all --out lists.xlsx", ".jsonl"),
         ("recommend 42 -k 100000", "1<=x<=1000"),
-        ("recommend 42 --diversity nan", "from 0 to 1"),
+        ("recommend 42 --diversity nan", "nan for diversity"),
         ("recommend 42 --dataset typo", "no dataset 'typo'"),
         ("recommend 42 --liked Jaws", "either a USER"),
         ("recommend 42 --genre Comdey --dataset sample", "Did you mean 'Comedy'?"),

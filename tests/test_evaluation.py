@@ -5,21 +5,21 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from builders import graph_of, planted_graph
+from builders import graph_of, outcome_for, planted_graph
 
 from unbubble import folders
 from unbubble.cypher.load import load
 from unbubble.errors import InputError
 from unbubble.evaluation.baselines import diversify, factorisation, linear, roster
-from unbubble.evaluation.baselines.tuning import top, tune
-from unbubble.evaluation.metrics import Metrics
+from unbubble.evaluation.baselines.tuning import tune
+from unbubble.evaluation.metrics import Metrics, top
 from unbubble.evaluation.outside_lists import read_lists
 from unbubble.evaluation.paper import train_paper_model
 from unbubble.evaluation.plan import Plan
 from unbubble.evaluation.run import evaluate
 from unbubble.evaluation.splits import split_events
 from unbubble.evaluation.trial import Trial
-from unbubble.recommender.past import Past
+from unbubble.recommender.config import Config
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,7 @@ def planted():
 
 def test_the_three_splits_cut_where_they_say():
     def parts(split):
-        return [part[part["user"] == 0]["item"].tolist() for part in (split.early.events, split.hidden, split.held_out)]
+        return [part[part["user"] == 0]["item"].tolist() for part in (split.train.events, split.hidden, split.held_out)]
 
     graph = graph_of("x", "0123456789", [(u, str(i), 5) for u, n in (("1", 10), ("late", 2)) for i in range(n)])
     assert parts(split_events(graph, "user")) == [[0, 1, 2, 3, 4, 5, 6, 7], [], [8, 9]]
@@ -79,10 +79,9 @@ def test_a_baseline_finds_the_planted_answer(planted, sweep, monkeypatch):
 
 
 def test_the_papers_model_learns_and_keeps_to_its_budget(planted):
-    _, recommender = train_paper_model(planted.early, 0, None, "cpu")
+    _, recommender = train_paper_model(planted.train, 0, None, "cpu", Config())
     assert (Trial(recommender, planted).lists(0)[:, :3] // 8 == planted.users[:, None] % 8).mean() > 0.9
-    past = Past("u0", recommender.source.history("u0"), recommender.catalogue)
-    leaves = pd.DataFrame(recommender.candidates(past, 0.5).found.leaves._asdict())
+    leaves = pd.DataFrame(outcome_for(recommender, "u0").ranked.paths.leaves._asdict())
     assert leaves.groupby("metapath")["node"].nunique().max() <= 5
 
 
@@ -114,8 +113,8 @@ def test_outside_lists_read_alike_in_every_layout(planted, tmp_path):
     [
         ("user,item\nu0,0-1\n\nu0,99\n", "line 4: there is no item '99'"),
         ("user,item\nu0,0-1\nu0,0-1\n", "line 3: .* already"),
-        ("user,item,score\nu0,0-1,1\nu0,0-2,NaN\n", "line 3, the score 'NaN'"),
-        ("who,what\nu0,0-1\n", "header user,item"),
+        ("user,item,score\nu0,0-1,1\nu0,0-2,NaN\n", "line 3: 'NaN' in score"),
+        ("who,what\nu0,0-1\n", "needs a header"),
         ("user,item\n", "no list for any user"),
     ],
 )

@@ -105,7 +105,7 @@ def test_two_processes_train_a_model_that_finds_the_planted_answer(tmp_path):
         )
         == 1
     )
-    encoder_alone = ListSettings(walk_weight=0, handicap=0)
+    encoder_alone = ListSettings(walk_weight=0, unreached_penalty=0)
     recommender = Recommender(load_model(tmp_path / "models/planted"), Snapshot(graph), encoder_alone)
     for user in range(24):
         assert {entry.item[0] for entry in recommender.recommend(f"u{user}", 3, 0).items} == {str(user % 8)}
@@ -114,11 +114,11 @@ def test_two_processes_train_a_model_that_finds_the_planted_answer(tmp_path):
 def test_vectors_learnt_from_an_export_serve_explore_with_no_more_learning(run, app, tmp_path):
     save_graph(app.export(), tmp_path / "export")
     run("train", "--from", tmp_path / "export", "--epochs", 1, "--vectors", UNBUBBLE_HOME=str(tmp_path))
-    (learnt,) = (tmp_path / "models/sample").glob("vectors-*")
-    written = learnt.stat().st_mtime_ns
+    written = {file: file.stat().st_mtime_ns for file in (tmp_path / "models/sample").glob("vectors-*")}
     with Unbubble("sample", home=tmp_path, address=app.database.address) as serving:
         assert serving.explore("Alien", vectors="multifactor").items
-    assert [file.stat().st_mtime_ns for file in learnt.parent.glob("vectors-*")] == [written]
+        assert serving.explore("Alien", vectors="skipgram").items
+    assert {file: file.stat().st_mtime_ns for file in (tmp_path / "models/sample").glob("vectors-*")} == written
 
 
 def test_through_a_routing_address_a_user_reads_their_own_feedback(app):

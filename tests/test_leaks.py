@@ -211,4 +211,4 @@ def test_a_split_cuts_feedback_where_it_cuts_events(kind):
     graph = graph.with_events(graph.events.assign(time=(graph.events.index % 5 + 1) * 10**9))
     said = {"user": "u3", "item": ["0-0", "0-1"], "kind": "like", "time": [10**9, 9 * 10**9]}
     split = split_events(replace(graph, feedback=table("feedback", said)), kind)
-    assert split.early.feedback["item"].tolist() == ["0-0"]
+    assert split.train.feedback["item"].tolist() == ["0-0"]

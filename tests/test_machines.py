@@ -121,7 +121,7 @@ def test_a_log_is_told_the_time_left_by_what_the_steps_cost(monkeypatch, caplog)
     with caplog.at_level(logging.INFO, "unbubble"):
         for cost in progress.track([1, 2, 4], 7, "Training", [1, 2, 4]):
             clock[0] += 30 * cost
-    assert caplog.messages[:2] == ["Training: 14%, about 03:00 left", "Training: 43%, about 02:00 left"]
+    assert caplog.messages[:2] == ["Training: 14%, about 03:00 left", "Training: 43%, about 01:59 left"]
 
 
 def test_a_terminal_gets_a_bar():

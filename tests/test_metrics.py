@@ -11,8 +11,8 @@ from unbubble.evaluation.metrics import Metrics, gini, isolation_index, over_use
 from unbubble.evaluation.path_quality import PathQuality, smoothed_rank
 from unbubble.evaluation.splits import Split, split_events
 from unbubble.graph.snapshot import Snapshot
-from unbubble.recommender.links import Citation
-from unbubble.recommender.past import Past
+from unbubble.recommender.explain.links import Citation
+from unbubble.recommender.query import UserContext
 
 ITEMS = "abcdefghij"
 GENRES = {"a": "X", "b": "XY", "c": "X", "d": "Y", "e": "Z", "f": "Y", "g": "Z", "h": "X", "i": "X", "j": "X"}
@@ -102,7 +102,7 @@ def test_path_quality_worked_by_hand():
         Citation(1, ("ALSO_WATCHED",)),
         None,
     ]
-    found = PathQuality(graph)(Past("1", source.history("1"), source.catalogue), cited, 5)
+    found = PathQuality(graph)(UserContext("1", source.history("1"), source.catalogue), cited, 5)
     expected = {"path_share": 0.8, "lir": 0.5, "sep": 2 / 3, "etd": 1, "lid": 0.4, "sed": 0.4, "paths_person": 0.6}
     assert {name: found[name] for name in expected} == pytest.approx(expected)
 
@@ -117,7 +117,7 @@ def judged(sample):
 def test_pytorch_geometric_agrees(judged, seed, k):
     split, judge = judged
     lists = np.random.default_rng(seed).random((len(split.users), 120)).argsort(1)[:, :k]
-    found, truth = judge.score(lists)[k], torch.tensor(split.wanted[["user", "item"]].to_numpy().T)
+    found, truth = judge.score(lists)[k], torch.tensor(split.relevant[["user", "item"]].to_numpy().T)
     theirs = {
         "precision": pyg.LinkPredPrecision(k),
         "recall": pyg.LinkPredRecall(k),

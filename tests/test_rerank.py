@@ -3,15 +3,27 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unbubble.graph.arrays import genre_entropy
-from unbubble.recommender.eucpg import Paths, _keep_best
-from unbubble.recommender.rerank import rerank
+from unbubble.graph.schema import Schema
+from unbubble.graph.source import Catalogue
+from unbubble.recommender.candidates.eucpg import Paths, keep_best
+from unbubble.recommender.filters import Selection
+from unbubble.recommender.items import ItemList
+from unbubble.recommender.query import Query, UserContext
+from unbubble.recommender.request import Request
+from unbubble.recommender.rerankers.genres import GenreDiversity
+from unbubble.recommender.rerankers.steering import LongTail
 from unbubble.recommender.settings import ListSettings
 
 
-def ranked(scores, genres, k=10, strength=1.0, own_entropy=0.0):
-    scores, genres = np.float32(scores), np.float32(genres)
-    genres = genres / genres.sum(1, keepdims=True).clip(min=1)
-    return rerank(scores, np.zeros_like(scores), genres, k, own_entropy, strength, ListSettings()).tolist()
+def ranked(scores, genres, k=10, strength=1.0, own_entropy=0.0, views=None):
+    names = [str(node) for node in range(sum(genres.shape))]
+    views = np.zeros(len(scores)) if views is None else views
+    catalogue = Catalogue("x", Schema(relations=()), names, names, views, genres.sum(0), genres.nonzero(), 0)
+    context, request = UserContext.of_guest([], [], catalogue), Request(k=k, diversity=strength / 2)
+    context.entropy = own_entropy
+    query = Query(context, request, Selection(request, catalogue), ListSettings(outside_long_tail=1))
+    items = ItemList.of(np.arange(len(scores)), catalogue).with_scores(scores).take(np.isfinite(scores))
+    return GenreDiversity().rerank(query, LongTail(catalogue, None, query.settings).rerank(query, items)).rows.tolist()
 
 
 @st.composite
@@ -55,8 +67,8 @@ def test_the_cap_sees_through_items_with_several_genres():
 def test_the_widest_setting_does_not_turn_the_ranking_over():
     """Relevance rises with popularity, and the discount takes back 60% of that."""
     scores = np.arange(50, dtype=np.float32)
-    widest = rerank(scores, -0.6 * scores, np.ones((50, 1), np.float32), 10, 0, 2, ListSettings())
-    assert widest.tolist() == list(range(49, 39, -1))
+    views = np.expm1(0.6 * np.float64(scores) / ListSettings().popularity_discount)
+    assert ranked(scores, np.ones((50, 1)), strength=2, views=views) == list(range(49, 39, -1))
 
 
 def test_the_floor_follows_the_users_own_entropy():
@@ -69,4 +81,4 @@ def test_a_node_of_the_tree_gives_up_a_likelier_child_for_another_genre():
     genres = np.float32([[1, 0], [1, 0], [1, 0], [0, 1]])
     nodes = np.arange(4)
     paths = Paths(nodes, np.zeros(4, int), nodes, np.float32([0.35, 0.3, 0.2, 0.15]))
-    assert [_keep_best(paths, np.array([3]), genres, d).node.tolist() for d in (0, 0.5)] == [[0, 1, 2], [0, 1, 3]]
+    assert [keep_best(paths, np.array([3]), genres, d, 0.01).node.tolist() for d in (0, 0.5)] == [[0, 1, 2], [0, 1, 3]]

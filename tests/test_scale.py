@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from builders import graph_of, planted_graph, train
+from builders import NARROW, graph_of, planted_graph, train
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.overrides import TorchFunctionMode
@@ -19,8 +19,9 @@ from unbubble.gnn.settings import TrainSettings
 from unbubble.gnn.walk import Walk
 from unbubble.graph.snapshot import Snapshot
 from unbubble.recommender.engine import Recommender
-from unbubble.recommender.past import Past
 from unbubble.recommender.placement import PlacedModel
+from unbubble.recommender.query import UserContext
+from unbubble.recommender.request import Request
 from unbubble.recommender.settings import ListSettings
 from unbubble.studies.vectors.skipgram import Corpus, Factors, skipgram
 
@@ -30,12 +31,12 @@ def sampled():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("unbubble.gnn.devices.LARGE_ON_A_CPU", 0)
         patch.setattr(sampling, "SAMPLED", 32)
-        return train(planted_graph(), TrainSettings(epochs=30, batch=64))
+        return train(planted_graph(), NARROW)
 
 
 @pytest.mark.parametrize(
     "settings",
-    [ListSettings(walk_weight=0, handicap=0), ListSettings(encoder_weight=0, walk_weight=1)],
+    [ListSettings(walk_weight=0, unreached_penalty=0), ListSettings(encoder_weight=0, walk_weight=1)],
     ids=["encoder", "walk"],
 )
 def test_a_sampled_softmax_on_sampled_subgraphs_finds_the_planted_answer(sampled, settings):
@@ -78,7 +79,7 @@ def test_the_walk_over_a_subgraph_is_the_walk_over_the_whole(model, sample):
     )
     anchors = type(anchors)._make(column[..., :2] for column in anchors)
     user = torch.randn(2, 8, generator=torch.Generator().manual_seed(0))
-    walks = [Walk(source, placed.numbering, "cpu", anchors=around) for around in (None, anchors)]
+    walks = [Walk(source, placed.modules, "cpu", anchors=around) for around in (None, anchors)]
     whole, part = (walk(placed.hops, user, anchors, placed.nodes[walk.nodes], placed.relations) for walk in walks)
     assert len(part.items) < len(whole.items)
     assert torch.allclose(part.to(whole.items.expand(2, -1)), whole.to_items, atol=1e-6)
@@ -158,19 +159,20 @@ def test_a_step_and_a_reading_make_every_tensor_on_their_own_device(model, sampl
     source = Snapshot(sample)
     recommender = Recommender(replace(model, factors=model.item_vectors / 99), source, ListSettings(linear_weight=1))
     with torch.device("meta"):
-        (reading,) = recommender.read([Past.of("1", source)])
-    assert np.isfinite(reading.logits + reading.linear).all()
+        (reading,) = recommender.encode([UserContext.of("1", source)])
+    assert np.isfinite(reading.logits + reading.ease).all()
 
 
 def test_a_block_of_users_gets_the_scores_that_each_gets_alone(model, sample):
     source = Snapshot(sample)
     recommender = Recommender(model, source)
-    pasts = [Past.of(user, source, now=2 * 10**18 * (n % 2)) for n, user in enumerate(source.users[:110])]
-    pasts.insert(3, Past.of_guest([], [4], source.catalogue))
-    scored = list(recommender.candidates_of_each(pasts, 0.5))
-    assert [past for past, _ in scored] == pasts
-    for past, candidates in scored:
-        assert candidates.scores == pytest.approx(recommender.candidates(past, 0.5).scores, abs=1e-4)
+    contexts = [UserContext.of(user, source, now=2 * 10**18 * (n % 2)) for n, user in enumerate(source.users[:110])]
+    contexts.insert(3, UserContext.of_guest([], [4], source.catalogue))
+    outcomes = list(recommender.run(contexts, Request()))
+    assert [outcome.query.context for outcome in outcomes] == contexts
+    for query, ranked, _ in outcomes:
+        (alone,) = recommender.run([query.context], Request())
+        assert ranked.scores == pytest.approx(alone.ranked.scores, abs=1e-4)
 
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 4)), min_size=1))

@@ -13,7 +13,8 @@ from unbubble.cypher.load import load
 from unbubble.errors import AmbiguousError, InputError, NotFoundError
 from unbubble.graph.snapshot import catalogue_of
 from unbubble.graph.titles import Titles
-from unbubble.recommender.wishes import Steering, Wishes
+from unbubble.recommender.filters import Selection
+from unbubble.recommender.request import Request
 
 TITLES = [
     "The Matrix (1999)",
@@ -100,8 +101,8 @@ def test_a_genre_covers_those_below_it_and_its_other_spellings():
     names = ["Drinks", "Drinks > Tea", "Drinks > Tea > Green", "Drinkware", "Sci-Fi", "Sci Fi"]
     shelf = catalogue_of(graph_of("x", names, [("u", "Drinks", 5)], [(name, "HAS_GENRE", name) for name in names]))
 
-    def left(**wishes):
-        return sorted(set(range(6)) - set(Steering(Wishes(**wishes), shelf).excluded))
+    def left(**filters):
+        return np.flatnonzero(Selection(Request(**filters), shelf).allowed).tolist()
 
     assert left(not_genres=["Drinks", "scifi"]) == [3]
     assert left(genres="drinks>tea") == left(genres="Tea") == [1, 2]
@@ -121,10 +122,10 @@ def test_a_link_that_says_nothing_of_taste_is_never_cited(database):
 
 
 def test_genres_with_punctuation_are_applied_and_a_misspelt_one_is_refused(catalogue):
-    excluded = Steering(Wishes(genres=["childrens", "Film Noir"]), catalogue).excluded
-    assert set(range(len(TITLES))) - set(excluded) == {0, 1}
+    allowed = Selection(Request(genres=["childrens", "Film Noir"]), catalogue).allowed
+    assert set(np.flatnonzero(allowed)) == {0, 1}
     with pytest.raises(InputError, match="Did you mean 'Film-Noir'"):
-        Steering(Wishes(not_genres="Flim-Noir"), catalogue)
+        Selection(Request(not_genres="Flim-Noir"), catalogue)
 
 
 def test_a_guest_is_served_from_favourites_and_nothing_is_stored(app, run):
@@ -169,8 +170,8 @@ def test_pages_never_repeat(app, user, k):
 
 
 def test_more_of_one_genre_and_less_of_the_usual(app):
-    def count(user, genre, **wishes):
-        return sum(genre in entry.genres for entry in app.recommend(user, **wishes).items)
+    def count(user, genre, **filters):
+        return sum(genre in entry.genres for entry in app.recommend(user, **filters).items)
 
     assert min(count(user, "Comedy", more="comedy") for user in range(1, 21)) >= 5
     usual = {user: app.profile(user).mix[0][0] for user in range(1, 21)}

@@ -6,10 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from builders import graph_of, planted_graph, train, with_user
+from builders import NARROW, graph_of, outcome_for, planted_graph, train, with_user
 
 from unbubble.errors import FormatError, InputError
+from unbubble.evaluation.metrics import Metrics
+from unbubble.evaluation.splits import tuning_split
+from unbubble.evaluation.trial import Trial
 from unbubble.evaluation.tuning.fit import fit
+from unbubble.evaluation.tuning.listing import Tuner, Weights, with_exposure, with_settings
 from unbubble.gnn.batches import histories_of
 from unbubble.gnn.ease import Ease, Spectrum
 from unbubble.gnn.model import load_model, save_model
@@ -19,17 +23,17 @@ from unbubble.gnn.walk import Walk
 from unbubble.graph.arrays import genre_entropy
 from unbubble.graph.snapshot import Snapshot
 from unbubble.recommender.engine import Recommender
-from unbubble.recommender.past import Past
+from unbubble.recommender.query import UserContext
 from unbubble.recommender.settings import ListSettings
 
-BRIEF = TrainSettings(epochs=2, batch=64)
+BRIEF = NARROW.model_copy(update={"epochs": 1})
 WALK_ALONE = ListSettings(encoder_weight=0, walk_weight=1)
 
 
 @pytest.fixture(scope="module")
 def planted():
     graph = planted_graph()
-    return graph, train(graph, TrainSettings(epochs=30, batch=64))
+    return graph, train(graph, NARROW)
 
 
 def tensors(model):
@@ -40,7 +44,9 @@ def same(a, b):
     return all(torch.equal(x, y) for x, y in zip(tensors(a), tensors(b), strict=True))
 
 
-@pytest.mark.parametrize("settings", [ListSettings(walk_weight=0, handicap=0), WALK_ALONE], ids=["encoder", "walk"])
+@pytest.mark.parametrize(
+    "settings", [ListSettings(walk_weight=0, unreached_penalty=0), WALK_ALONE], ids=["encoder", "walk"]
+)
 def test_each_half_finds_the_planted_answer(planted, settings):
     graph, model = planted
     recommender = Recommender(model, Snapshot(graph), settings)
@@ -52,7 +58,7 @@ def test_the_walk_learns_which_relation_matters(planted):
     """Directors predict what comes next and actors do not, though each film has one of each."""
     graph, model = planted
     recommender = Recommender(model, Snapshot(graph))
-    leaves = recommender.candidates(Past("u0", recommender.source.history("u0"), recommender.catalogue), 0).found.leaves
+    leaves = outcome_for(recommender, "u0", diversity=0).ranked.paths.leaves
     flow = dict(zip(model.description.relations, np.bincount(leaves.metapath, leaves.probability, 3), strict=True))
     assert flow["STARRING"] < 0.05 * (flow["DIRECTED_BY"] + flow["ALSO_WATCHED"])
 
@@ -66,7 +72,7 @@ def test_a_user_back_after_a_break_gets_what_people_come_back_for():
     graph = graph_of("x", items, [(*event, 5) for event in (*first, *later)])
     graph = graph.with_events(graph.events.assign(time=graph.events["time"] + 7 * day * (graph.events["item"] >= 56)))
     graph = with_user(graph, "new", [("0-0", 5), ("0-1", 5)])
-    model = train(graph, TrainSettings(epochs=40, batch=64))
+    model = train(graph, NARROW.model_copy(update={"epochs": 60}))
 
     def director(graph, now=None):
         return Recommender(model, Snapshot(graph)).recommend("new", 1, 0, now).items[0].item[0]
@@ -83,15 +89,15 @@ def test_a_model_that_saw_no_breaks_ignores_them(planted):
 
 def test_with_no_pruning_the_search_gives_the_probabilities_that_training_saw(model, sample):
     source = Snapshot(sample)
-    recommender = Recommender(model, source, ListSettings(anchors=99, budget=10**4))
-    placed, past = recommender.model, Past("1", source.history("1"), source.catalogue)
-    leaves = recommender.candidates(past, 1).found.leaves
+    recommender = Recommender(model, source, ListSettings(anchors=99, path_budget=10**4))
+    placed, context = recommender.model, UserContext("1", source.history("1"), source.catalogue)
+    leaves = outcome_for(recommender, "1", diversity=1).ranked.paths.leaves
 
     moments, anchors = histories_of(sample).latest(torch.tensor([0]), torch.tensor([False]))
-    user = placed.hops.user(placed.encoder(moments, placed.items)[0], torch.tensor([past.entropy]))
-    exact = Walk(source, placed.numbering, "cpu", slots=999)(placed.hops, user, anchors, placed.nodes, placed.relations)
+    user = placed.hops.user(placed.encoder(moments, placed.items)[0], torch.tensor([context.entropy]))
+    exact = Walk(source, placed.modules, "cpu", slots=999)(placed.hops, user, anchors, placed.nodes, placed.relations)
     assert exact.to_items.sum() == pytest.approx(1, abs=1e-4)
-    expected = exact.to_items[0].numpy() * ~past.barred
+    expected = exact.to_items[0].numpy() * ~context.barred
     assert np.bincount(leaves.node, leaves.probability, len(expected)) == pytest.approx(expected, abs=1e-6)
 
 
@@ -138,14 +144,12 @@ def test_training_chooses_its_length_and_weights_on_held_out_events(monkeypatch)
         runs.append((len(graph.events), settings.steps))
         return train(graph, settings, what)
 
-    model = fit(graph, TrainSettings(batch=32), trainer)
+    model = fit(graph, TrainSettings(batch=32, width=32, hop_width=16), trainer)
     *trials, (events, steps) = runs
     assert {size for size, _ in trials} == {480}
     assert [steps for _, steps in trials] == [30 * 2**n for n in range(len(trials))]
     assert (events, steps) == (600, model.description.steps)
-    assert sum(model.description.listing[f"{part}_weight"] for part in ("encoder", "walk", "linear")) == pytest.approx(
-        1.15, abs=1e-3
-    )
+    assert model.description.listing.keys() == ListSettings.model_fields.keys()
     assert {entry.item[0] for entry in Recommender(model, Snapshot(graph)).recommend("u3", 3, 0).items} == {"3"}
 
     runs.clear()
@@ -154,12 +158,45 @@ def test_training_chooses_its_length_and_weights_on_held_out_events(monkeypatch)
     assert runs == [(480, None)]
 
 
-def test_at_full_rank_the_linear_model_is_ease():
+def test_tuning_measures_what_is_served_and_leans_on_the_signal_that_knows(model, sample):
+    """With its item vectors shuffled the network is noise, and only EASE can rank."""
+    split = tuning_split(sample.with_events(sample.events[sample.events["user"] < 250]), None)
+    noise = replace(model, item_vectors=5 * model.item_vectors.flip(0))
+    spectrum = Spectrum(split.train.interactions())
+    tuner = Tuner(noise, split, spectrum, Weights(walk=0.15, linear=0), {})
+    assert tuner.values["linear_weight"] > 4 * tuner.values["encoder_weight"]
+
+    def served(values, diversity):
+        recommender = Recommender(with_settings(noise, values, spectrum), Snapshot(split.train))
+        return Metrics(split).ndcg(Trial(recommender, split).lists(diversity)).mean()
+
+    assert served(tuner.values, 0.5) == pytest.approx(tuner.ndcg_each(with_settings(noise, tuner.values), 0.5).mean())
+    assert served(tuner.values, 0) > 1.5 * served(Weights(0.15, 0).values(), 0)
+
+
+def test_the_exposure_bonus_brings_out_the_items_that_nobody_was_shown(model, sample):
+    buried = np.arange(0, 120, 8)
+    bias = model.item_bias.index_add(0, torch.tensor(buried), torch.full((len(buried),), -6.0))
+    source = Snapshot(sample.with_events(sample.events[sample.events["user"] < 150]))
+    plain = replace(model, item_bias=bias, exposure=0 * bias)
+    fitted = with_exposure(plain, source)
+
+    def shown(model):
+        recommender = Recommender(model, source)
+        return {row for user in source.users[:150] for row in outcome_for(recommender, user).listed.rows} & set(buried)
+
+    assert len(shown(plain)) <= 2
+    assert len(shown(fitted)) >= 10
+    assert np.delete(fitted.exposure.numpy(), buried).mean() < 0.2 * fitted.exposure[buried].mean()
+
+
+@pytest.mark.parametrize("rank", [24, None])
+def test_at_full_rank_the_linear_model_is_ease(rank):
     graph = planted_graph(directors=3, users=60)
     seen = np.zeros((60, 24), np.float32)
     seen[graph.events["user"], graph.events["item"]] = 1
     inverse = np.linalg.inv(seen.T @ seen + 20 * np.eye(24))
-    linear = Ease(Spectrum(graph.interactions()).factors(20), half_life=1e9)
+    linear = Ease(Spectrum(graph.interactions(), rank).factors(20), half_life=1e9)
     scores = linear(torch.tensor(graph.events["item"].to_numpy()), torch.full((60,), 5)).numpy()
     assert scores[seen == 0] == pytest.approx((seen @ (-inverse / inverse.diagonal()))[seen == 0], abs=1e-4)
 
@@ -171,8 +208,10 @@ def test_with_no_times_the_order_of_the_file_teaches_nothing():
     graph = with_user(
         graph.with_events(graph.events.sort_values(["user", "item"]).assign(time=0)), "late", [("2-7", 5)]
     )
-    model = train(graph, TrainSettings(epochs=30, batch=64))
-    listed = Recommender(model, Snapshot(graph), ListSettings(walk_weight=0, handicap=0)).recommend("late", 5, 0)
+    model = train(graph, NARROW)
+    listed = Recommender(model, Snapshot(graph), ListSettings(walk_weight=0, unreached_penalty=0)).recommend(
+        "late", 5, 0
+    )
     assert {entry.item[0] for entry in listed.items} == {"2"}
 
 

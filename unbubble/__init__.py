@@ -9,19 +9,38 @@ if TYPE_CHECKING:
     from unbubble.api import Unbubble
     from unbubble.cypher.database import Address
     from unbubble.errors import UnbubbleError
+    from unbubble.recommender.items import ItemList
+    from unbubble.recommender.query import Query
     from unbubble.recommender.results import ExplainedList, Recommendation
+    from unbubble.recommender.settings import ListSettings
     from unbubble.tables import to_frame
+    from unbubble.web.run import serve
 
-__all__ = ["Address", "ExplainedList", "Recommendation", "Unbubble", "UnbubbleError", "to_frame"]
+__all__ = [
+    "Address",
+    "ExplainedList",
+    "ItemList",
+    "ListSettings",
+    "Query",
+    "Recommendation",
+    "Unbubble",
+    "UnbubbleError",
+    "serve",
+    "to_frame",
+]
 
 let_idle_threads_sleep()
 
 _MODULES = {
     "Address": "cypher.database",
     "ExplainedList": "recommender.results",
+    "ItemList": "recommender.items",
+    "ListSettings": "recommender.settings",
+    "Query": "recommender.query",
     "Recommendation": "recommender.results",
     "Unbubble": "api",
     "UnbubbleError": "errors",
+    "serve": "web.run",
     "to_frame": "tables",
 }
 

@@ -22,6 +22,10 @@ class AmbiguousError(InputError):
         """Their titles, by id."""
 
 
+class StageError(UnbubbleError):
+    """One of the user's own stages returned something that the pipeline can't use."""
+
+
 class DownloadError(UnbubbleError):
     """A file could not be fetched, or failed its checksum."""
 

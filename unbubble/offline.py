@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
 
+import pandas as pd
+
 from unbubble import folders
 from unbubble.cpus import fit_thread_pools
 from unbubble.gnn import distributed
@@ -13,77 +15,110 @@ from unbubble.gnn.model import Model, load_model, save_model
 from unbubble.gnn.settings import TrainSettings
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.snapshot import Snapshot
-from unbubble.graph.source import GraphSource
+from unbubble.graph.source import Catalogue, GraphSource
 from unbubble.progress import log, track
+from unbubble.recommender.config import Config
 from unbubble.recommender.engine import USERS_AT_ONCE, Recommender
-from unbubble.recommender.past import Past
+from unbubble.recommender.filters import Selection
 from unbubble.recommender.placement import is_useless
+from unbubble.recommender.query import UserContext
 from unbubble.recommender.request import Request
 from unbubble.recommender.results import ExplainedList
-from unbubble.recommender.wishes import Steering
 
 
 def train_and_save(
-    graph: KnowledgeGraph, home: Path, seed: int = 0, epochs: int | None = None, device: str | None = None
+    graph: KnowledgeGraph,
+    home: Path,
+    config: Config,
+    seed: int = 0,
+    epochs: int | None = None,
+    device: str | None = None,
 ) -> Model:
     """Train the serving model of `graph`'s dataset."""
     from unbubble.evaluation.tuning.fit import fit
     from unbubble.gnn.train import Trainer  # serving never imports PyTorch Geometric
 
     folder = folders.model_folder(home, graph.name)
-    model = fit(graph, TrainSettings.checked(seed=seed, epochs=epochs), Trainer(device, folder))
+    model = fit(graph, TrainSettings.checked(seed=seed, epochs=epochs), Trainer(device, folder), config.settings)
     save_model(model, folder)
     discard_checkpoints(folder)
     log.info("Saved the model in %s", folder)
     return model
 
 
-def serving_model(
-    source: GraphSource, home: Path, graph: Callable[[], KnowledgeGraph], device: str | None = None
-) -> Model:
-    """The stored one. If there is none that fits the data, one is trained on `graph()`."""
-    name = source.catalogue.dataset
-    folder = folders.model_folder(home, name)
+def stored_model(catalogue: Catalogue, home: Path) -> Model | None:
+    """None if there is none, or it was trained on other data."""
+    folder = folders.model_folder(home, catalogue.dataset)
     model = load_model(folder) if (folder / folders.MODEL_MANIFEST).exists() else None
-    if model is None or is_useless(model, source.catalogue):
-        log.info("There is no model for %s%s, so training comes first", name, " as it is now" * bool(model))
-        return train_and_save(graph(), home, device=device)
-    return model
+    return None if model is None or is_useless(model, catalogue) else model
 
 
-def recommender_over(source: GraphSource, model: Model, device: str = "cpu") -> Recommender:
-    recommender = Recommender(model, source, device=device)
-    if why := recommender.model.staleness:
+def serving_model(
+    catalogue: Catalogue, home: Path, config: Config, graph: Callable[[], KnowledgeGraph], device: str | None = None
+) -> Model | None:
+    """The stored one, or else one trained on `graph()`. None where a scorer takes its place."""
+    if not config.needs_model:
+        return None
+    if model := stored_model(catalogue, home):
+        return model
+    log.info("There is no model for %s as it is now, so training comes first", catalogue.dataset)
+    return train_and_save(graph(), home, config, device=device)
+
+
+def recommender_over(source: GraphSource, model: Model | None, config: Config, device: str = "cpu") -> Recommender:
+    recommender = Recommender(model, source, config.settings, config.stages, device)
+    if recommender.model and (why := recommender.model.staleness):
         log.warning("Retraining is due: %s. Run `unbubble train`.", why)
     return recommender
 
 
 def every_list(
-    graph: KnowledgeGraph, home: Path, request: Request, device: str | None = None
+    graph: KnowledgeGraph,
+    home: Path,
+    config: Config,
+    request: Request,
+    scores: str | Path | pd.DataFrame | None = None,
+    device: str | None = None,
 ) -> Iterator[ExplainedList]:
-    """In the order of the users. Under torchrun, the other processes are called in, and each makes a share."""
+    """For every user, or every one who has `scores`, in order. Under torchrun, each process makes a share."""
     fit_thread_pools()
-    source, own = Snapshot(graph), distributed.own_device(device)
-    steering, model = Steering(request.wishes, source.catalogue), serving_model(source, home, lambda: graph, device)
-    request = request._replace(now=source.catalogue.clock() if request.now is None else request.now)
-    distributed.run_on_workers(_help_with_lists, graph, model, request, device)
-    lists = _lists(recommender_over(source, model, own), source.users, request, steering)
-    return track(lists, len(source.users), "Recommending")
-
-
-def _help_with_lists(graph: KnowledgeGraph, model: Model, request: Request, device: str | None) -> None:
     source = Snapshot(graph)
-    recommender = Recommender(model, source, device=distributed.own_device(device))
-    deque(_lists(recommender, source.users, request, Steering(request.wishes, source.catalogue)), 0)
+    own_device = distributed.own_device(device)
+    selection = Selection(request, source.catalogue)
+    users = source.users
+    if scores is not None:
+        from unbubble.ingest.scores import ScoreTable
+
+        table = ScoreTable(scores, graph)
+        config = config.scored_by(table)
+        users = [user for user in users if user in table.rows_by_user]
+        if unscored := len(source.users) - len(users):
+            log.warning(f"{unscored:,} users of {graph.name!r} have no scores, and get no list.")
+    model = serving_model(source.catalogue, home, config, lambda: graph, device)
+    now = source.catalogue.clock() if request.now is None else request.now
+    distributed.run_on_workers(_help_with_lists, graph, model, config, users, request, now, device)
+    lists = _lists(recommender_over(source, model, config, own_device), users, selection, now)
+    return track(lists, len(users), "Recommending")
 
 
-def _lists(recommender: Recommender, users: list[str], request: Request, steering: Steering) -> Iterator[ExplainedList]:
+def _help_with_lists(
+    graph: KnowledgeGraph,
+    model: Model | None,
+    config: Config,
+    users: list[str],
+    request: Request,
+    now: int | None,
+    device: str | None,
+) -> None:
+    recommender = Recommender(model, Snapshot(graph), config.settings, config.stages, distributed.own_device(device))
+    deque(_lists(recommender, users, Selection(request, recommender.catalogue), now), 0)
+
+
+def _lists(
+    recommender: Recommender, users: list[str], selection: Selection, now: int | None
+) -> Iterator[ExplainedList]:
     """A block has the same users however many processes there are, so even its rounding is the same."""
     for start in range(0, len(users), USERS_AT_ONCE * distributed.size()):
-        own = users[start + USERS_AT_ONCE * distributed.rank() : start + USERS_AT_ONCE * (distributed.rank() + 1)]
-        pasts = (Past.of(user, recommender.source, request.now, steering.excluded) for user in own)
-        lists = [
-            recommender.listed(past, candidates, request.k, request.diversity, steering)
-            for past, candidates in recommender.candidates_of_each(pasts, request.diversity)
-        ]
-        yield from chain.from_iterable(distributed.gathered(lists))
+        first = start + USERS_AT_ONCE * distributed.rank()
+        contexts = (UserContext.of(user, recommender.source, now) for user in users[first : first + USERS_AT_ONCE])
+        yield from chain.from_iterable(distributed.gathered(list(recommender.lists(contexts, selection))))

@@ -5,15 +5,24 @@ torch is imported only once a model is needed, so that a mistake or an unreachab
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
 from unbubble.api import mutations
 from unbubble.api.connection import Connection
+from unbubble.api.keywords import (
+    AuditKeywords,
+    EvaluationKeywords,
+    FilterKeywords,
+    Id,
+    ReadKeywords,
+    SimulationKeywords,
+    SurveyKeywords,
+)
 from unbubble.api.state import ServingState
 from unbubble.cypher import feedback as stored_feedback
 from unbubble.cypher import surveys
@@ -22,14 +31,17 @@ from unbubble.cypher.database import patiently
 from unbubble.cypher.datasets import describe_datasets
 from unbubble.cypher.export import export
 from unbubble.cypher.statements import saved
-from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K, DEFAULT_VECTORS, FEEDBACK, MAX_LIKED, VIEWS
+from unbubble.defaults import DEFAULT_K, DEFAULT_VECTORS, FEEDBACK, MAX_LIKED, VIEWS
 from unbubble.errors import InputError, NotFoundError
 from unbubble.graph.knowledge import KnowledgeGraph, nanoseconds
+from unbubble.graph.snapshot import Snapshot
 from unbubble.graph.titles import text_id, text_ids
-from unbubble.recommender.past import Past
+from unbubble.recommender.explain.why import explain
+from unbubble.recommender.filters import Selection
+from unbubble.recommender.query import UserContext
+from unbubble.recommender.ranker import GivenScores
 from unbubble.recommender.request import Request, check_k, user_id
 from unbubble.recommender.results import ExplainedList, Explanation, Item, Overview, Profile
-from unbubble.recommender.wishes import Steering
 from unbubble.studies.explore.survey import Survey, summary
 
 if TYPE_CHECKING:
@@ -38,7 +50,6 @@ if TYPE_CHECKING:
     from unbubble.studies.bubble import Bubble
     from unbubble.studies.explore.explorer import Exploration
 
-Id = str | int
 Moment = str | datetime | None
 
 
@@ -47,6 +58,9 @@ class Unbubble(Connection):
 
     `home` and `address` default to `UNBUBBLE_HOME` and the `NEO4J_*` variables; with no address, a local server is
     used. Wherever one item is named, its id or its title will do. Threads may share one object.
+
+    `settings` override those that the model was saved with, and `stages` join the pipeline that makes each list.
+    Both add to those of the TOML file `config`, which defaults to `UNBUBBLE_CONFIG`. See docs/extending.md.
     """
 
     @patiently()
@@ -57,11 +71,11 @@ class Unbubble(Connection):
         *,
         items: Given = None,
         replace: bool = False,
-        **options: object,
+        **options: Unpack[ReadKeywords],
     ) -> LoadReport:
         """Read events, with any catalogue and triples, into Neo4j. The previous graph serves until this one is whole.
 
-        Each is a path or a DataFrame. The `options` are the fields of `unbubble.ingest.options.ReadOptions`.
+        Each is a path or a DataFrame.
         `replace` allows what was appended, and these tables lack, to be dropped. If this object was given no
         dataset's name and the data may belong to another dataset than the source's name says, the load stops.
         """
@@ -77,7 +91,9 @@ class Unbubble(Connection):
         return report
 
     @patiently()
-    def append(self, source: Given = None, kg: Given = None, *, items: Given = None, **options: object) -> LoadReport:
+    def append(
+        self, source: Given = None, kg: Given = None, *, items: Given = None, **options: Unpack[ReadKeywords]
+    ) -> LoadReport:
         """Add events, users and items, read as `load` reads them. They count at once, with no retraining."""
         from unbubble.ingest.sources import read_source
 
@@ -114,80 +130,85 @@ class Unbubble(Connection):
         graph = self.export()
         from unbubble.offline import train_and_save
 
-        train_and_save(graph, self.home, seed, epochs, device)
+        train_and_save(graph, self.home, self.config, seed, epochs, device)
 
     def recommend(
         self,
         user: Id | None = None,
         k: int = DEFAULT_K,
-        diversity: float = DEFAULT_DIVERSITY,
+        diversity: float | None = None,
         at: Moment = None,
         *,
         liked: Iterable[Id] | None = None,
         disliked: Iterable[Id] = (),
-        **wishes: object,
+        scores: Mapping[Any, float] | None = None,
+        **filters: Unpack[FilterKeywords],
     ) -> ExplainedList:
         """`k` unseen items, each with its reason, for a stored `user` or for a guest who `liked` some items.
 
-        `at` is when the list will be seen. By default that is now or, in an archive, just after the user's last event.
-        The `wishes` are the fields of `unbubble.recommender.wishes.Wishes`. Trains first if there is no model.
+        `diversity` runs from 0 to 1, and is 0.5 unless the settings say otherwise. `at` is when the list will be seen:
+        by default now or, in an archive, just after the user's last event. `scores`, by item id and on any scale, take
+        the place of the model's. Without them, this trains first if there is no model.
         """
-        asked, said = (
-            Request.checked(k, diversity, at, **wishes),
-            [text_ids(liked if liked is not None else ()), text_ids(disliked)],
-        )
-        if (user is None) == (liked is None) or (user is not None and said[1]):
+        request = Request.checked(k=k, diversity=diversity, at=at, **filters)
+        likes = text_ids(() if liked is None else liked)
+        dislikes = text_ids(disliked)
+        scorer = None if scores is None else GivenScores(scores)
+        if (user is None) == (liked is None) or (user is not None and dislikes):
             raise InputError("Give either a user, or the items that a guest liked.")
-        if len(said[0]) + len(said[1]) > MAX_LIKED:
+        if len(likes) + len(dislikes) > MAX_LIKED:
             raise InputError(f"A guest may name at most {MAX_LIKED} items. Append a longer history as events.")
 
         def attempt(state: ServingState) -> ExplainedList:
-            steering = Steering(asked.wishes, state.catalogue)
-            if user is not None:
-                past = Past.of(user_id(user), state.source, asked.now, steering.excluded)
-            else:
-                likes, dislikes = ([state.titles.find(item) for item in items] for items in said)
-                past = Past.of_guest(likes, dislikes, state.catalogue, steering.excluded)
-            return state.recommender().explained_list(past, asked.k, asked.diversity, steering)
+            selection = Selection(request, state.catalogue)
+            context = _context(state, user, likes, dislikes, request.now)
+            (listed,) = state.recommender(scorer).lists([context], selection)
+            return listed
 
         return self.with_state(attempt, check=user is None)
 
     def recommend_all(
         self,
         k: int = DEFAULT_K,
-        diversity: float = DEFAULT_DIVERSITY,
+        diversity: float | None = None,
         at: Moment = None,
         *,
+        scores: str | Path | pd.DataFrame | None = None,
         device: str | None = None,
-        **wishes: object,
+        **filters: Unpack[FilterKeywords],
     ) -> Iterator[ExplainedList]:
-        """The same lists for every user, from one export. `unbubble.to_frame` makes a DataFrame of them."""
-        asked, graph = Request.checked(k, diversity, at, **wishes), self.export()
+        """The same lists for every user, from one export. `unbubble.to_frame` makes a DataFrame of them.
+
+        `scores` is a table of user, item and score. Only the users in it get a list.
+        """
+        request = Request.checked(k=k, diversity=diversity, at=at, **filters)
+        graph = self.export()
         from unbubble.offline import every_list
 
-        return every_list(graph, self.home, asked, device)
+        return every_list(graph, self.home, self.config, request, scores, device)
 
     def explain(
-        self, user: Id, item: Id, k: int = DEFAULT_K, diversity: float = DEFAULT_DIVERSITY, at: Moment = None
+        self, user: Id, item: Id, k: int = DEFAULT_K, diversity: float | None = None, at: Moment = None
     ) -> Explanation:
         """Why the item is, or is not, in the user's list."""
-        asked = Request.checked(k, diversity, at)
+        request = Request.checked(k=k, diversity=diversity, at=at)
 
         def attempt(state: ServingState) -> Explanation:
-            past, row = Past.of(user_id(user), state.source, asked.now), state.titles.find(item)
-            from unbubble.recommender.explanation import explain
-
-            return explain(state.recommender(), past, row, asked.k, asked.diversity)
+            context = UserContext.of(user_id(user), state.source, request.now)
+            row = state.titles.find(item)
+            return explain(state.recommender(), context, row, request)
 
         return self.with_state(attempt)
 
     def profile(self, user: Id) -> Profile:
         """The user's latest items, genre mix and feedback."""
-        return self.with_state(lambda state: Past.of(user_id(user), state.source).profile())
+        return self.with_state(lambda state: UserContext.of(user_id(user), state.source).profile())
 
     def overview(self) -> Overview:
         """The dataset's words, genres and attributes."""
-        return self.with_state(lambda state: Overview.of(state.catalogue, state.source.any_user()))
+        return self.with_state(
+            lambda state: Overview.of(state.catalogue, state.source.any_user(), self.config.settings.diversity)
+        )
 
     def search(self, text: str, limit: int = DEFAULT_K) -> list[Item]:
         """Items by title, the best match first. With no text, the most chosen."""
@@ -266,8 +287,8 @@ class Unbubble(Connection):
 
         return self.with_state(attempt, check=unseen_by is None)
 
-    def answer_survey(self, **answers: object) -> None:
-        """Store what someone thought of an explored list. The keywords are the fields of `explore.survey.Survey`."""
+    def answer_survey(self, **answers: Unpack[SurveyKeywords]) -> None:
+        """Store what someone thought of an explored list."""
         survey = Survey.checked(**answers)
         self.with_state(lambda state: surveys.store(self.database, state.dataset, survey.record(state.catalogue)), True)
 
@@ -281,16 +302,15 @@ class Unbubble(Connection):
             raise InputError(f"Give either a user, or at most {MAX_LIKED} items that a guest liked.")
 
         def attempt(state: ServingState) -> Bubble:
-            likes = [state.titles.find(item) for item in favourites]
-            past = Past.of_guest(likes, (), state.catalogue) if user is None else Past.of(user_id(user), state.source)
+            context = _context(state, user, favourites)
             from unbubble.studies.bubble import bubble_of
 
-            return bubble_of(past, state.population(), state.recommender())
+            return bubble_of(context, state.population(), state.recommender())
 
         return self.with_state(attempt, check=user is None)
 
-    def audit(self, out: str | Path, **settings: object) -> dict[str, Any]:
-        """Study diversity and withdrawal in the log. The keywords are the fields of `audit.settings.AuditSettings`."""
+    def audit(self, out: str | Path, **settings: Unpack[AuditKeywords]) -> dict[str, Any]:
+        """Study diversity and withdrawal in the log."""
         from unbubble.studies.audit.settings import AuditSettings
 
         checked, graph = AuditSettings.checked(**settings), self.export()
@@ -298,28 +318,30 @@ class Unbubble(Connection):
 
         return audit(graph, checked, Path(out))
 
-    def simulate(self, out: str | Path, **settings: object) -> pd.DataFrame:
-        """Run the feedback loop with simulated users. The keywords are those of `audit.settings.LoopSettings`."""
+    def simulate(self, out: str | Path, **settings: Unpack[SimulationKeywords]) -> pd.DataFrame:
+        """Run the feedback loop with simulated users."""
         from unbubble.studies.audit.settings import LoopSettings
 
         checked = LoopSettings.checked(**settings)
-        from unbubble.offline import serving_model
+        from unbubble.offline import recommender_over, serving_model
         from unbubble.studies.simulation.loop import simulate
 
-        graph, population, source = self.with_state(lambda state: (state.graph(), state.population(), state.source))
-        return simulate(graph, serving_model(source, self.home, lambda: graph), population, checked, Path(out))
+        graph, population = self.with_state(lambda state: (state.graph(), state.population()))
+        source = Snapshot(graph)
+        model = serving_model(source.catalogue, self.home, self.config, lambda: graph)
+        return simulate(graph, recommender_over(source, model, self.config), population, checked, Path(out))
 
-    def evaluate(self, out: str | Path, **plan: object) -> dict[str, Any]:
+    def evaluate(self, out: str | Path, **plan: Unpack[EvaluationKeywords]) -> dict[str, Any]:
         """Split the data, train on the early part, and write a report in `out`. The serving model is left alone.
 
-        The keywords are the fields of `unbubble.evaluation.plan.Plan`. Returns what `metrics.json` holds.
+        Returns what `metrics.json` holds.
         """
         from unbubble.evaluation.plan import Plan
 
         checked, graph = Plan.checked(**plan), self.export()
         from unbubble.evaluation.run import evaluate
 
-        return evaluate(graph, checked, Path(out))
+        return evaluate(graph, checked, Path(out), self.config)
 
     def browse(self, shown: ExplainedList | Id, view: str = "paths") -> str:
         """A link to Neo4j Browser: the paths of a list, or of a user's default list, or another of the saved views."""
@@ -334,3 +356,13 @@ class Unbubble(Connection):
         return browser_link(
             self.database.address, saved(view, dataset.schema), dataset=dataset.name, user=user, steps=steps
         )
+
+
+def _context(
+    state: ServingState, user: Id | None, liked: Iterable[str], disliked: Iterable[str] = (), now: int | None = None
+) -> UserContext:
+    """That of a stored user, or with none, of a guest."""
+    if user is not None:
+        return UserContext.of(user_id(user), state.source, now)
+    find = state.titles.find
+    return UserContext.of_guest(list(map(find, liked)), list(map(find, disliked)), state.catalogue)

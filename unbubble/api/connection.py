@@ -1,8 +1,8 @@
 """Keeps hold of one dataset, while loads, appends and erasures change it."""
 
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -11,6 +11,10 @@ from unbubble.api.state import ServingState
 from unbubble.cypher.database import Address, Database
 from unbubble.cypher.datasets import Dataset, find_dataset
 from unbubble.errors import GraphReplacedError, InputError, NotFoundError
+from unbubble.recommender.config import Config, Settings
+from unbubble.recommender.engine import saved_settings
+from unbubble.recommender.extensions import Stage
+from unbubble.recommender.settings import ListSettings
 
 T = TypeVar("T")
 ATTEMPTS = 5
@@ -18,10 +22,19 @@ ATTEMPTS = 5
 
 class Connection:
     def __init__(
-        self, dataset: str | None = None, *, home: str | Path | None = None, address: Address | None = None
+        self,
+        dataset: str | None = None,
+        *,
+        home: str | Path | None = None,
+        address: Address | None = None,
+        config: str | Path | None = None,
+        settings: Settings | None = None,
+        stages: Iterable[Stage] = (),
     ) -> None:
         if dataset is not None and not dataset.strip():
             raise InputError("A dataset's name can't be empty.")
+        self.config = Config.read(config).updated(settings, stages)
+        self.may_train = True
         self.home = Path(home).expanduser().resolve() if home else folders.home()
         self.database = Database(self.home, address or Address.from_environment())
         self._named = self._name = dataset
@@ -33,12 +46,38 @@ class Connection:
         self._name = dataset.name
         return dataset
 
+    @property
+    def settings(self) -> ListSettings:
+        """Those that shape a list now: the model's, under this object's own. Assign a dictionary to change some."""
+        from unbubble.offline import stored_model
+
+        model = self.with_state(lambda state: stored_model(state.catalogue, self.home), check=True)
+        return saved_settings(model if self.config.needs_model else None).overridden_by(self.config.settings)
+
+    @settings.setter
+    def settings(self, changes: Settings) -> None:
+        with self._state_lock:
+            self.config = self.config.updated(changes)
+            self._state = None
+
+    @contextmanager
+    def never_training(self) -> Iterator[None]:
+        self.may_train = False
+        self._state = None
+        try:
+            yield
+        finally:
+            self.may_train = True
+            self._state = None
+
     def with_state(self, work: Callable[[ServingState], T], check: bool = False) -> T:
         """Does `work` again if the dataset changes under it. `check` is for work that reads no history."""
 
         def attempt() -> T:
             with self._state_lock:
-                state = self._state = self._state or ServingState(self.database, self.dataset(), self.home)
+                state = self._state = self._state or ServingState(
+                    self.database, self.dataset(), self.home, self.config, self.may_train
+                )
             try:
                 if check:
                     state.source.check()

@@ -12,13 +12,15 @@ from unbubble.cypher.database import Database
 from unbubble.cypher.datasets import Dataset
 from unbubble.cypher.export import export
 from unbubble.cypher.source import CypherSource
-from unbubble.errors import FormatError
+from unbubble.errors import FormatError, InputError
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.titles import Titles
 from unbubble.progress import log
+from unbubble.recommender.config import Config
+from unbubble.recommender.engine import Recommender
+from unbubble.recommender.ranker import Scorer
 
 if TYPE_CHECKING:
-    from unbubble.recommender.engine import Recommender
     from unbubble.studies.explore.explorer import Explorer
     from unbubble.studies.population import Population
 
@@ -26,10 +28,16 @@ T = TypeVar("T")
 
 
 class ServingState:
-    def __init__(self, database: Database, dataset: Dataset, home: Path) -> None:
-        self.database, self.dataset, self.home = database, dataset, home
+    def __init__(self, database: Database, dataset: Dataset, home: Path, config: Config, may_train: bool) -> None:
+        """Without `may_train`, nothing is learnt: what is on disk serves, however old it is."""
+        self.database = database
+        self.dataset = dataset
+        self.home = home
+        self.config = config
+        self.may_train = may_train
         self.source = CypherSource(database, dataset)
-        self.catalogue, self.titles = self.source.catalogue, Titles(self.source.catalogue)
+        self.catalogue = self.source.catalogue
+        self.titles = Titles(self.catalogue)
         self.folder = folders.model_folder(home, dataset.name)
         self._parts: dict[Hashable, tuple[Hashable, Any]] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
@@ -37,20 +45,27 @@ class ServingState:
     def graph(self, events: bool = True) -> KnowledgeGraph:
         return export(self.database, self.dataset, users=None if events else ())
 
-    def recommender(self) -> Recommender:
-        """Over the model that is on disk now, whichever process put it there. Trains one if there is none."""
-        return self._part("recommender", self._placed, self._model_version)
+    def recommender(self, scorer: Scorer | None = None) -> Recommender:
+        """Over the model that is on disk now, whichever process put it there; or with no model, over a scorer."""
+        if scorer:
+            return Recommender(None, self.source, self.config.settings, self.config.scored_by(scorer).stages)
+        return self._part("recommender", self._placed, lambda: self._version(folders.MODEL_MANIFEST))
 
     def explorer(self, factors: tuple[str, ...] | None = None) -> Explorer:
         from unbubble.studies.explore.explorer import Explorer
 
-        return self._part(("explorer", factors), lambda: Explorer(self.source, self.graph, self.folder, factors))
+        def build() -> Explorer:
+            return Explorer(self.source, self.graph, self.folder, factors, self.may_train)
+
+        return self._part(
+            ("explorer", factors), build, lambda: self.may_train or self._version("vectors-*.safetensors")
+        )
 
     def population(self) -> Population:
         from unbubble.studies.population import Population
 
         state = f"{self.dataset.copy}.{self.dataset.revision}"
-        return self._part("population", lambda: Population.cached(self.folder, state, self.graph))
+        return self._part("population", lambda: Population.cached(self.folder, state, self.graph, self.may_train))
 
     def _part(self, name: Hashable, build: Callable[[], T], version: Callable[[], Hashable] = lambda: None) -> T:
         with self._locks.setdefault(name, threading.Lock()):
@@ -60,20 +75,25 @@ class ServingState:
                 self._parts[name] = (wanted or version(), built)
             return self._parts[name][1]
 
-    def _model_version(self) -> tuple[int, int] | None:
-        try:
-            manifest = (self.folder / folders.MODEL_MANIFEST).stat()
-        except FileNotFoundError:
-            return None
-        return manifest.st_ino, manifest.st_mtime_ns
+    def _version(self, files: str) -> tuple[tuple[int, int], ...]:
+        return tuple(sorted((file.st_ino, file.st_mtime_ns) for file in map(Path.stat, self.folder.glob(files))))
 
     def _placed(self) -> Recommender:
-        from unbubble.offline import recommender_over, serving_model
+        if not self.config.needs_model:
+            return Recommender(None, self.source, self.config.settings, self.config.stages)
+        from unbubble.offline import recommender_over, serving_model, stored_model
 
         try:
-            return recommender_over(self.source, serving_model(self.source, self.home, self.graph))
-        except FormatError as error:
+            if self.may_train:
+                model = serving_model(self.catalogue, self.home, self.config, self.graph)
+            elif not (model := stored_model(self.catalogue, self.home)):
+                log.warning(
+                    "No model fits %s, so lists are only popular ones. Run `unbubble train`.", self.dataset.name
+                )
+            return recommender_over(self.source, model, self.config)
+        except (FormatError, InputError) as error:
             if "recommender" not in self._parts:
                 raise
             log.warning("%s The model in memory stays in service.", error)
-            return self._parts["recommender"][1]
+            _, in_service = self._parts["recommender"]
+            return in_service

@@ -15,7 +15,7 @@ from unbubble.cli.datasets import datasets
 from unbubble.cli.evaluation import evaluate
 from unbubble.cli.exploring import explore, survey
 from unbubble.cli.feedback import erase, feedback
-from unbubble.cli.lists import browse, demo, explain, recommend
+from unbubble.cli.lists import browse, demo, explain, recommend, settings
 from unbubble.cli.server import db, doctor, serve
 from unbubble.errors import UnbubbleError
 from unbubble.progress import show_on_stderr
@@ -56,7 +56,7 @@ def main() -> None:
 
 
 for command in (
-    *(demo, load_kg, datasets, export, train, recommend, explain, browse, feedback, erase),
+    *(demo, load_kg, datasets, export, train, recommend, explain, settings, browse, feedback, erase),
     *(explore, survey, bubble, audit, simulate, evaluate, serve, db, doctor),
 ):
     main.add_command(command)

@@ -1,6 +1,7 @@
 """Commands that measure filter bubbles."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,6 +12,7 @@ from unbubble.progress import log
 @click.command(cls=options.TakesIds)
 @click.argument("user")
 @options.as_json
+@options.config
 @options.dataset
 def bubble(user: str, as_json: bool, dataset: str | None) -> None:
     """Say how narrow USER's history is, and show three ways out."""
@@ -35,7 +37,7 @@ def bubble(user: str, as_json: bool, dataset: str | None) -> None:
 @click.option("--vectors", type=click.Choice(["text", "graph"]), help="What APD is measured on.  [default: text]")
 @options.seed
 @options.dataset
-def audit(out: Path, dataset: str | None, **settings: object) -> None:
+def audit(out: Path, dataset: str | None, **settings: Any) -> None:
     """Study how diversity relates to whether users stay.
 
     Needs loaded data with times, and no model. Writes report.html, weekly.csv and users.csv in DIR.
@@ -51,8 +53,9 @@ def audit(out: Path, dataset: str | None, **settings: object) -> None:
 @click.option("--rounds", type=int, default=20, show_default=True)
 @click.option("--users", type=int, default=300, show_default=True, help="How many users to simulate.")
 @options.seed
+@options.config
 @options.dataset
-def simulate(out: Path, dataset: str | None, **settings: object) -> None:
+def simulate(out: Path, dataset: str | None, **settings: Any) -> None:
     """Run the feedback loop with simulated users.
 
     Writes report.html and rounds.csv in DIR. Nothing is added to the stored data.

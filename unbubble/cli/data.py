@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -48,7 +49,7 @@ def load_kg(
     append: bool,
     replace: bool,
     dataset: str | None,
-    **reading: object,
+    **reading: Any,
 ) -> None:
     """Load a knowledge graph into Neo4j.
 
@@ -89,6 +90,7 @@ def export(out: Path, relations: tuple[str, ...], before: str | None, dataset: s
 @options.device
 @click.option("--vectors", is_flag=True, help="Also learn the vectors for `explore` now, not on its first use.")
 @options.saved
+@options.config
 @options.dataset
 def train(
     seed: int, epochs: int | None, device: str | None, vectors: bool, saved: Path | None, dataset: str | None
@@ -98,16 +100,17 @@ def train(
     A run that was killed resumes from its checkpoint. torchrun can share one among processes.
     """
 
+    config = options.read_config()
+
     def work() -> None:
         graph = options.open_graph(saved, dataset)
         from unbubble.offline import train_and_save
 
-        train_and_save(graph, folders.home(), seed, epochs, device)
+        train_and_save(graph, folders.home(), config, seed, epochs, device)
         if vectors:
             from unbubble.studies.vectors.sequences import default_factors, learn_and_save
 
-            learn_and_save(
-                graph, folders.model_folder(folders.home(), graph.name), default_factors(graph), seed, device
-            )
+            for factors in dict.fromkeys([tuple(default_factors(graph)), ()]):
+                learn_and_save(graph, folders.model_folder(folders.home(), graph.name), list(factors), seed, device)
 
     options.distributed(work)

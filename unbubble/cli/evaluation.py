@@ -1,6 +1,7 @@
 """The `evaluate` command."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -22,25 +23,27 @@ from unbubble.progress import log
 @click.option("--only", type=click.Choice(PARTS), multiple=True, help="Run only this part. Repeatable.")
 @click.option(
     "--lists",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=options.existing_file,
     multiple=True,
     help="Also score another system's lists, from a .csv or .jsonl file. Repeatable.",
 )
 @click.option(
     "--pairs",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=options.existing_file,
     help="For explore: a table of equivalent items, with the columns a and b.",
 )
 @click.option(
     "--analogies",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=options.existing_file,
     help="For explore: a table in which a is to b as c is to d.",
 )
+@options.scores
 @options.seed
 @options.epochs
 @options.device
+@options.config
 @options.dataset
-def evaluate(out: Path, dataset: str | None, **plan: object) -> None:
+def evaluate(out: Path, dataset: str | None, **plan: Any) -> None:
     """Compare the model with baselines on held-out events.
 
     Writes metrics.json, table.md and report.html in DIR. The serving model is left alone.

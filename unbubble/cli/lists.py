@@ -30,16 +30,19 @@ DEMO_USER = "42"
 @options.k
 @options.diversity
 @options.at
-@options.wishes
+@options.scores
+@options.filters
 @options.as_json
 @options.saved
 @options.device
+@options.config
 @options.dataset
 def recommend(
     user: str | None,
     liked: tuple[str, ...],
     everyone: bool,
     out: Path | None,
+    scores: Path | None,
     as_json: bool,
     saved: Path | None,
     device: str | None,
@@ -52,8 +55,8 @@ def recommend(
     """
     if (user is not None) + bool(liked) + everyone != 1 or everyone != (out is not None):
         raise click.UsageError("Give either a USER, or --liked ITEM for each favourite, or --all with --out FILE.")
-    if (saved or device) and not everyone:
-        raise click.UsageError("--from and --device go with --all.")
+    if (saved or device or scores) and not everyone:
+        raise click.UsageError("--from, --device and --scores go with --all.")
     if out is None:
         listed = options.open_app(dataset).recommend(user, liked=liked or None, **asked)
         display.show(listed, as_json, display.list_text)
@@ -61,13 +64,14 @@ def recommend(
     from unbubble.recommender.request import Request
 
     request = Request.checked(**asked)
+    config = options.read_config()
 
     def write() -> None:
         graph = options.open_graph(saved, dataset)
         from unbubble.offline import every_list
         from unbubble.tables import write_lists
 
-        write_lists(every_list(graph, folders.home(), request, device), out)
+        write_lists(every_list(graph, folders.home(), config, request, scores, device), out)
         log.info("Wrote %s", out)
 
     options.distributed(write)
@@ -80,6 +84,7 @@ def recommend(
 @options.diversity
 @options.at
 @options.as_json
+@options.config
 @options.dataset
 def explain(user: str, item: str, as_json: bool, dataset: str | None, **asked: Any) -> None:
     """Say why ITEM, an id or a title, is or is not in USER's list."""
@@ -93,14 +98,30 @@ def explain(user: str, item: str, as_json: bool, dataset: str | None, **asked: A
 @options.at
 @click.option("--view", type=click.Choice(VIEWS), default="paths", show_default=True, help="Which saved query to open.")
 @click.option("--open/--no-open", "launch", default=True, help="Open the link too, where there is a desktop.")
+@options.config
 @options.dataset
-def browse(user: str, k: int, diversity: float, at: str | None, view: str, launch: bool, dataset: str | None) -> None:
+def browse(
+    user: str, k: int, diversity: float | None, at: str | None, view: str, launch: bool, dataset: str | None
+) -> None:
     """Show the paths of USER's list in Neo4j Browser."""
     app = options.open_app(dataset)
     link = app.browse(app.recommend(user, k, diversity, at) if view == "paths" else user, view)
     _print_link(app, link)
     if launch:
         _open(link)
+
+
+@click.command()
+@options.config
+@options.dataset
+def settings(dataset: str | None) -> None:
+    """Print every setting of a list, as a file for --config.
+
+    The values are the model's, under those of any --config.
+    """
+    from unbubble.recommender.config import as_toml
+
+    click.echo(as_toml(options.open_app(dataset).settings), nl=False)
 
 
 @click.command()

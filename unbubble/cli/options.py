@@ -16,6 +16,7 @@ from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K, MAX_K, TABLE_SUFFIXE
 if TYPE_CHECKING:
     from unbubble.api import Unbubble
     from unbubble.graph.knowledge import KnowledgeGraph
+    from unbubble.recommender.config import Config
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -51,9 +52,19 @@ k = click.option("-k", type=click.IntRange(1, MAX_K), default=DEFAULT_K, show_de
 diversity = click.option(
     "--diversity",
     type=click.FloatRange(0, 1),
-    default=DEFAULT_DIVERSITY,
-    show_default=True,
-    help="0 ranks by relevance alone; 1 spreads a list widest.",
+    help=f"0 ranks by relevance alone; 1 spreads a list widest.  [default: {DEFAULT_DIVERSITY}]",
+)
+existing_file = click.Path(exists=True, dir_okay=False, path_type=Path)
+scores = click.option(
+    "--scores", type=existing_file, metavar="FILE", help="A table of user, item and score, in place of the model's."
+)
+config = click.option(
+    "--config",
+    type=existing_file,
+    metavar="FILE",
+    expose_value=False,
+    callback=lambda context, _, path: context.meta.update(config=path),
+    help="A TOML file of settings and stages of your own. By default, UNBUBBLE_CONFIG.",
 )
 
 
@@ -79,8 +90,8 @@ def _ids(_: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -
     return ids if given or parameter.name == "deny" else None
 
 
-def wishes(command: F) -> F:
-    """The fields of `Wishes`."""
+def filters(command: F) -> F:
+    """The fields of `recommender.request.Filters`."""
     for option in reversed(
         (
             click.option("--genre", "genres", multiple=True, metavar="NAME", help="Only this genre. Repeatable."),
@@ -108,6 +119,12 @@ def distributed(work: Callable[[], None]) -> None:
     return lead_or_follow(work)
 
 
+def read_config() -> Config:
+    from unbubble.recommender.config import Config
+
+    return Config.read(click.get_current_context().meta.get("config"))
+
+
 def open_graph(export: Path | None, name: str | None) -> KnowledgeGraph:
     if export is None:
         return open_app(name).export()
@@ -121,4 +138,6 @@ def open_app(name: str | None) -> Unbubble:
     """Closed when the command ends."""
     from unbubble.api import Unbubble
 
-    return click.get_current_context().with_resource(Unbubble(name))
+    return click.get_current_context().with_resource(
+        Unbubble(name, config=click.get_current_context().meta.get("config"))
+    )

@@ -21,12 +21,13 @@ if TYPE_CHECKING:
 @click.command()
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes any free one.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any other than loopback needs UNBUBBLE_TOKEN.")
+@options.config
 @options.dataset
 def serve(port: int, host: str, dataset: str | None) -> None:
     """Serve the HTTP API and the page, with the model kept warm."""
     from unbubble.web.run import serve as run
 
-    run(options.open_app(dataset), host, port, os.environ.get("UNBUBBLE_TOKEN") or None, click.echo)
+    run(options.open_app(dataset), host, port, click.echo)
 
 
 @click.group()

@@ -22,7 +22,7 @@ def validate_exploring(
     split: Split, metrics: Metrics, tests: Tests, recommended: Ints | None, seed: int, device: str | None
 ) -> dict[str, Any]:
     """`recommended` are the recommender's lists with diversity off. All vectors are learnt from the early part."""
-    graph = split.early
+    graph = split.train
 
     @cache
     def sequences(with_factors: bool) -> Floats:
@@ -69,7 +69,7 @@ def _ranks(space: Space, tests: Tests) -> dict[str, float]:
 
 def _explored(space: Space, split: Split, groups: tuple[Ints, Ints] | None) -> Ints:
     """Each user's favourite is the best rated of their last ten early items, and of equals the latest."""
-    graph = split.early
+    graph = split.train
     recent = graph.events.groupby("user").tail(FAVOURITE_AMONG)
     favourites = recent.sort_values("rating", kind="stable", na_position="first").groupby("user")["item"].last()
     titles, lists = graph.items["name"].tolist(), []

@@ -4,17 +4,20 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+import torch
 from scipy import sparse
 
 from unbubble.evaluation.splits import Split
 from unbubble.graph.arrays import genre_entropy
+from unbubble.graph.schema import LOVED_LEVEL
 from unbubble.graph.snapshot import catalogue_of
-from unbubble.graph.source import Ints
+from unbubble.graph.source import Floats, Ints
 
 KS = tuple(range(10, 101, 10))
 EMPTY = -1
 """Pads a short list. Tables indexed by item end with a row of zeros for it."""
-LOVED_LEVEL, BUBBLE_BITS, ONE_GENRE = 4, 2, 0.7
+BUBBLE_BITS = 2
+ONE_GENRE = 0.7  # of a list
 
 Figure = dict[str, float]
 Figures = dict[str, Figure]
@@ -37,6 +40,14 @@ def padded(lists: Iterable[Iterable[int]], k: int) -> Ints:
     return np.array([([*items] + [EMPTY] * k)[:k] for items in lists], np.int64)
 
 
+def top(scores: Floats, split: Split, k: int) -> Ints:
+    """Each user's best `k` items that are not barred."""
+    allowed = torch.tensor(scores).masked_fill_(torch.tensor(split.barred.astype(bool).toarray()), -torch.inf)
+    best = allowed.topk(min(k, allowed.shape[1]))
+    lists = best.indices.masked_fill(best.values == -torch.inf, EMPTY).numpy()
+    return np.pad(lists, ((0, 0), (0, k - lists.shape[1])), constant_values=EMPTY)
+
+
 def gini(counts: np.ndarray) -> float:
     ordered = np.sort(counts)
     weights = 2 * np.arange(1, len(ordered) + 1) - len(ordered) - 1
@@ -52,7 +63,7 @@ class Metrics:
     """Scores matrices of item rows, a row for each of `split.users`."""
 
     def __init__(self, split: Split) -> None:
-        graph, self.users = split.early, split.users
+        graph, self.users = split.train, split.users
         self.genres = np.pad(catalogue_of(graph).genres, ((0, 1), (0, 0)))
         self.member = self.genres > 0
         seen = graph.interactions()
@@ -64,9 +75,9 @@ class Metrics:
         self.main_genre = (seen[self.users] @ self.member[:-1]).argmax(1)
         self.barred, self.groups = split.barred, graph.users["group"].to_numpy()[self.users]
 
-        wanted = split.wanted
-        self.relevant = split.early.interactions(wanted)[self.users]
-        self.loved = split.early.interactions(wanted[graph.schema.levels(wanted["rating"].to_numpy()) >= LOVED_LEVEL])[
+        wanted = split.relevant
+        self.relevant = split.train.interactions(wanted)[self.users]
+        self.loved = split.train.interactions(wanted[graph.schema.levels(wanted["rating"].to_numpy()) >= LOVED_LEVEL])[
             self.users
         ]
         wanted_genres = self.relevant @ self.member[:-1]

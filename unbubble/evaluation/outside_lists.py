@@ -10,9 +10,7 @@ from unbubble.errors import InputError
 from unbubble.evaluation.metrics import KS, padded
 from unbubble.evaluation.splits import Split
 from unbubble.graph.source import Ints
-from unbubble.ingest.layouts import open_sheet
-from unbubble.ingest.roles import plain
-from unbubble.ingest.values import read_numbers
+from unbubble.ingest.scores import read_ranked
 
 MAX_BYTES = 1 << 30
 LAYOUTS = (
@@ -28,7 +26,7 @@ def read_lists(path: Path, split: Split) -> tuple[Ints, str]:
         entries = {".csv": _read_csv, ".jsonl": _read_jsonl}[path.suffix.lower()](path)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} can't be read ({type(error).__name__}: {error}). Lists must be {LAYOUTS}.") from error
-    graph = split.early
+    graph = split.train
     for column, ids in (("user", graph.users["id"]), ("item", graph.items["id"])):
         found = pd.Index(ids).get_indexer(pd.Index(entries[column]))
         if (found < 0).any():
@@ -49,18 +47,11 @@ def read_lists(path: Path, split: Split) -> tuple[Ints, str]:
 
 def _read_csv(path: Path) -> pd.DataFrame:
     """Indexed by line, best first."""
-    sheet = open_sheet("lists", path, lambda header: {"user", "item"} <= set(map(plain, header)), encoding=None)
-    frame = sheet.frame.rename(columns=plain)
-    if not {"user", "item"} <= set(frame.columns) or not frame.columns.is_unique:
-        raise ValueError("no line is a header that names user and item once each")
+    table = read_ranked(path)
     for column, ascending in (("score", False), ("rank", True)):  # where there are both, rank decides
-        if column in frame:
-            numbers = read_numbers(frame[column])
-            if numbers.isna().any():
-                line = numbers.index[numbers.isna()].min()
-                raise ValueError(f"on line {line}, the {column} {frame.at[line, column]!r} is not a number")
-            frame = frame.loc[numbers.sort_values(ascending=ascending, kind="stable").index]
-    return frame[["user", "item"]]
+        if column in table:
+            table = table.sort_values(column, ascending=ascending, kind="stable")
+    return table[["user", "item"]]
 
 
 def _read_jsonl(path: Path) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """The paper's own model: the same relation modules and search, with a fixed vector a user and no sense of time."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -23,19 +22,20 @@ from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.schema import UNRATED_LEVEL
 from unbubble.graph.snapshot import Snapshot
 from unbubble.progress import track
+from unbubble.recommender.candidates.policy import PathPolicy
+from unbubble.recommender.config import Config
 from unbubble.recommender.engine import Recommender
-from unbubble.recommender.past import Past
-from unbubble.recommender.reading import Reading
+from unbubble.recommender.query import UserContext
 from unbubble.recommender.settings import ListSettings
-from unbubble.recommender.taste import Taste
+from unbubble.recommender.signals.sequence import Encoding
 
 TRAINING = TrainSettings(epochs=40, batch=256, learning_rate=0.05, dropout=0.4, width=100, hop_width=100)
 LISTING = ListSettings(
     anchors=15,
-    budget=15,
+    path_budget=15,
     most_per_metapath=5,
     leaves_per_entity=1,
-    handicap=30,  # the paths' ends come first, by their probability
+    unreached_penalty=30,  # the paths' ends come first, by their probability
     encoder_weight=0.01,  # and the ranking score only fills the rest
     other_genres=0,
     popularity_discount=0,
@@ -57,17 +57,19 @@ def _timeless(item: Tensor) -> Anchors:
     return Anchors(item, torch.full_like(item, UNRATED_LEVEL), torch.zeros_like(item))
 
 
-class PaperRecommender(Recommender):
-    def __init__(self, model: Model, graph: KnowledgeGraph, vectors: dict[str, Tensor]) -> None:
-        super().__init__(model, Snapshot(graph), LISTING)
-        self.vectors = vectors
+def _with_fixed_users(recommender: Recommender, vectors: dict[str, Tensor]) -> Recommender:
+    """In the place of the sequence encoder, each user has a learnt vector, and every liked item is an anchor."""
+    model = recommender.model
+    assert model is not None
 
-    def read(self, pasts: Sequence[Past]) -> list[Reading]:
-        return [self._reading(past, self.vectors[past.user]) for past in pasts]
+    def encoding(context: UserContext) -> Encoding:
+        state = vectors[context.user]  # [width]
+        anchors = _timeless(torch.tensor(context.liked_items)[None, None])
+        (policy,) = PathPolicy.of_each(model, state[None], [context.entropy], anchors)
+        return Encoding(policy, torch.addmv(model.bias, model.items, state).numpy(), None)
 
-    def _reading(self, past: Past, state: Tensor) -> Reading:
-        (taste,) = Taste.of_each([past], state[None], _timeless(torch.tensor(past.liked_items)[None, None]), self.model)
-        return Reading(taste, torch.addmv(self.model.bias, self.model.items, state).numpy(), None)
+    recommender.encode = lambda contexts: list(map(encoding, contexts))
+    return recommender
 
 
 class _Objective(nn.Module):
@@ -76,10 +78,10 @@ class _Objective(nn.Module):
     def __init__(self, graph: KnowledgeGraph, settings: TrainSettings, device: str) -> None:
         super().__init__()
         source = Snapshot(graph)
-        numbering = ModuleIndex(graph.schema.walked, source.catalogue)
+        modules = ModuleIndex(graph.schema.walked, source.catalogue)
         self.settings, self.histories = settings, histories_of(graph, device)
-        self.embeddings = GraphEmbeddings(source, numbering, settings.width, device)
-        self.network, self.walk = Network(numbering.forward, settings), Walk(source, numbering, device)
+        self.embeddings = GraphEmbeddings(source, modules, settings.width, device)
+        self.network, self.walk = Network(modules.forward, settings), Walk(source, modules, device)
         self.users = nn.Parameter(torch.empty(len(self.histories.length), settings.width))
         for table in (self.users, self.embeddings.transe.node_emb.weight):
             nn.init.uniform_(table, -0.5 / settings.width, 0.5 / settings.width)
@@ -115,7 +117,7 @@ class _Objective(nn.Module):
 
 
 def train_paper_model(
-    graph: KnowledgeGraph, seed: int, epochs: int | None, device: str | None
+    graph: KnowledgeGraph, seed: int, epochs: int | None, device: str | None, config: Config
 ) -> tuple[Model, Recommender]:
     """An epoch is one pass over the users. The paper names no optimiser; this is Adam, decaying to zero."""
     settings, device = (
@@ -135,4 +137,5 @@ def train_paper_model(
             schedule.step()
     model = finished_model(graph, objective.embeddings, objective.network, settings, len(batches))
     ids = graph.users["id"].iloc[np.unique(graph.events["user"])]
-    return model, PaperRecommender(model, graph, dict(zip(ids, objective.users.detach().cpu(), strict=True)))
+    recommender = Recommender(model, Snapshot(graph), LISTING.overridden_by(config.settings), config.stages)
+    return model, _with_fixed_users(recommender, dict(zip(ids, objective.users.detach().cpu(), strict=True)))

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from unbubble.graph.knowledge import KnowledgeGraph
-from unbubble.recommender.links import Citation
-from unbubble.recommender.past import Past
+from unbubble.recommender.explain.links import Citation
+from unbubble.recommender.query import UserContext
 
 SMOOTHING = 0.3
 
@@ -32,10 +32,10 @@ class PathQuality:
                 nodes = [(relation.name, len(graph.items) + entity) for entity in degrees.index]
                 self.popularity.update(zip(nodes, ranks, strict=True))
 
-    def __call__(self, past: Past, citations: Sequence[Citation | None], k: int) -> dict[str, float]:
+    def __call__(self, context: UserContext, citations: Sequence[Citation | None], k: int) -> dict[str, float]:
         paths = [path for path in citations if path]
         through = [(path.relations[-1], path.entity) for path in paths if path.entity is not None]
-        recency = smoothed_rank(past.history.time)[past.latest_event[[path.anchor for path in paths]]]
+        recency = smoothed_rank(context.history.time)[context.latest_event[[path.anchor for path in paths]]]
         kinds = Counter(self.kinds[path.relations[-1]] for path in paths)
         return {
             "path_share": len(paths) / k,

@@ -21,6 +21,7 @@ class Plan(Frozen):
     only: tuple[Part, ...] = ()
     """By default every part runs, except that the paper's model has no ablations or exploring."""
     lists: tuple[Path, ...] = ()
+    scores: Path | None = None
     pairs: Path | None = None
     analogies: Path | None = None
     seed: int = Field(default=0, ge=0, lt=2**63)

@@ -103,7 +103,7 @@ def _main_tables(systems: list[System]) -> list[Table]:
 
     tables = [
         headline("Top 10", "model", "outside", "baseline"),
-        headline("As --diversity moves from its default of 0.5", "diversity", change=True),
+        headline("As --diversity moves from its default", "diversity", change=True),
         headline("Ablations", "ablation", change=True),
     ]
     for ours in (system for system in systems if system["role"] == "model"):

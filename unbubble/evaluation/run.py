@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from unbubble.defaults import DEFAULT_DIVERSITY
 from unbubble.errors import InputError
 from unbubble.evaluation import paper, report
 from unbubble.evaluation.ablations import ablations
@@ -23,13 +22,15 @@ from unbubble.evaluation.trial import Trial
 from unbubble.evaluation.tuning.fit import fit
 from unbubble.folders import write_atomically
 from unbubble.gnn.devices import usable_device
-from unbubble.gnn.model import fingerprint
+from unbubble.gnn.model import Model, fingerprint
 from unbubble.gnn.settings import TrainSettings
 from unbubble.gnn.train import Trainer
 from unbubble.graph.knowledge import KnowledgeGraph, nanoseconds
 from unbubble.graph.snapshot import Snapshot
 from unbubble.graph.source import Ints
+from unbubble.ingest.scores import ScoreTable
 from unbubble.progress import log
+from unbubble.recommender.config import Config
 from unbubble.recommender.engine import Recommender
 
 FORMAT = 1
@@ -37,21 +38,22 @@ DIVERSITIES = (0, 0.125, 0.25, 0.75, 1)
 System = dict[str, Any]
 
 
-def evaluate(graph: KnowledgeGraph, plan: Plan, out: Path) -> dict[str, Any]:
+def evaluate(graph: KnowledgeGraph, plan: Plan, out: Path, config: Config | None = None) -> dict[str, Any]:
     """The files are written again as each system finishes, so a run that is cut short keeps what it has."""
     split = _split(graph, plan)
-    run = _Run(split, plan)
+    config = config or Config()
+    run = _Run(split, plan, config.scored_by(ScoreTable(plan.scores, graph)) if plan.scores else config)
     out.mkdir(parents=True, exist_ok=True)
-    for name, events in (("early", split.early.events), ("hidden", split.hidden), ("held_out", split.held_out)):
+    for name, events in (("early", split.train.events), ("hidden", split.hidden), ("held_out", split.held_out)):
         write_atomically(out / f"{name}.parquet", _with_ids(events, graph).to_parquet(index=False))
     results: dict[str, Any] = {
         "format": FORMAT,
         "version": version("unbubble"),
         "dataset": graph.name,
-        "plan": plan.model_dump(mode="json", by_alias=True, exclude={"lists", "pairs", "analogies"}),
+        "plan": plan.model_dump(mode="json", by_alias=True, exclude={"lists", "scores", "pairs", "analogies"}),
         "split": {
             "description": split.description + ", within the early part alone" * plan.validate_,
-            "early_events": len(split.early.events),
+            "early_events": len(split.train.events),
             "held_out_events": len(split.held_out),
             "scored_users": len(split.users),
             "unscored_users": split.held_out["user"].nunique() - len(split.users),
@@ -91,16 +93,19 @@ def _with_ids(events: pd.DataFrame, graph: KnowledgeGraph) -> pd.DataFrame:
 
 
 class _Run:
-    def __init__(self, split: Split, plan: Plan) -> None:
+    def __init__(self, split: Split, plan: Plan, config: Config) -> None:
         """Refuses whatever would fail later."""
         usable_device(plan.device)
         if plan.preset == "paper" and plan.runs("ablations"):
             raise InputError("The ablations are those of the default model. Leave out --preset paper.")
+        if not config.needs_model and (plan.preset == "paper" or "ablations" in plan.only):
+            raise InputError("Outside scores take the network's place, so there is no paper's model and no ablation.")
+        self.config = config
         if plan.runs("simple-baselines") or plan.runs("paper-baselines"):
             roster.check_fit(split)
         self.outside = [(path.name, *read_lists(path, split)) for path in plan.lists]
         self.split, self.plan, self.metrics = split, plan, Metrics(split)
-        self.tests = tests_for(split.early, plan.pairs, plan.analogies) if plan.runs("explore") else None
+        self.tests = tests_for(split.train, plan.pairs, plan.analogies) if plan.runs("explore") else None
         self.ours: Ints | None = None
         self.plain: Ints | None = None
         """Our lists with diversity off."""
@@ -108,14 +113,11 @@ class _Run:
     def systems(self) -> Iterator[System]:
         plan, split = self.plan, self.split
         trial = None
+        model = None
         if plan.runs("model") or plan.runs("diversity") or plan.runs("ablations"):
-            if plan.preset == "paper":
-                model, recommender = paper.train_paper_model(split.early, plan.seed, plan.epochs, plan.device)
-            else:
-                model = fit(split.early, TrainSettings(seed=plan.seed, epochs=plan.epochs), Trainer(plan.device))
-                recommender = Recommender(model, Snapshot(split.early))
+            model, recommender = self._trained()
             trial = Trial(recommender, split)
-            yield self._model(trial, fingerprint(model))
+            yield self._model(trial, model)
             self.plain = trial.lists(0) if plan.runs("explore") or plan.runs("diversity") else None
         for name, lists, note in self.outside:
             yield self._scored(name, "outside", lists, note=note)
@@ -131,15 +133,33 @@ class _Run:
             for diversity in DIVERSITIES:
                 lists = trial.lists(diversity) if diversity or self.plain is None else self.plain
                 yield self._scored(f"--diversity {diversity}", "diversity", lists, diversity=diversity)
-        if trial and plan.runs("ablations"):
-            for name, make in ablations(model, split, plan.device):
+        if model and plan.runs("ablations"):
+            for name, make in ablations(model, split, plan.device, self.config):
                 yield self._scored(name, "ablation", make())
 
-    def _model(self, trial: Trial, weights: str) -> System:
+    def _trained(self) -> tuple[Model | None, Recommender]:
+        plan = self.plan
+        config = self.config
+        graph = self.split.train
+        if plan.preset == "paper":
+            return paper.train_paper_model(graph, plan.seed, plan.epochs, plan.device, config)
+        model = None
+        if config.needs_model:
+            model = fit(graph, TrainSettings(seed=plan.seed, epochs=plan.epochs), Trainer(plan.device), config.settings)
+        return model, Recommender(model, Snapshot(graph), config.settings, config.stages)
+
+    def _model(self, trial: Trial, model: Model | None) -> System:
         lists, paths = trial.explained_lists(KS[-1])
-        name = "The paper's model" if self.plan.preset == "paper" else "unbubble"
-        system = self._scored(name, "model", lists, diversity=DEFAULT_DIVERSITY, weights_sha256=weights, paths=paths)
+        name = "The paper's model" if self.plan.preset == "paper" else "unbubble" if model else "Your scores, reranked"
+        system = self._scored(name, "model", lists, diversity=trial.recommender.settings.diversity, paths=paths)
         self.ours = lists[:, : KS[0]]
+        changes = [type(stage).__name__ for stage in self.config.stages]
+        changes += [f"{name} {value:g}" for name, value in self.config.settings.model_dump(exclude_unset=True).items()]
+        if changes:
+            system["note"] = f"With {', '.join(changes)}"
+        if model is None:
+            return system
+        system["weights_sha256"] = fingerprint(model)
         if self.plan.preset == "paper":
             return system | {"printed": paper.PRINTED}
         return system | {"faithfulness": trial.faithfulness()}

@@ -20,7 +20,7 @@ from unbubble.gnn.hops import HopScorer
 from unbubble.gnn.settings import TrainSettings
 from unbubble.graph.schema import Frozen
 
-FORMAT = 2
+FORMAT = 3
 NETWORK = "network."
 
 
@@ -85,6 +85,8 @@ def load_model(folder: Path) -> Model:
         if hashlib.sha256(weights).hexdigest() != manifest["sha256"]:
             raise ValueError("its weights do not match their checksum")
         description = Description.model_validate(manifest["model"])
+        if "shift_share" in description.listing:  # its name in format 2
+            description.listing["long_tail_share"] = description.listing.pop("shift_share")
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise FormatError(f"The model in {folder} can't be read: {error}. Run `unbubble train`.") from error
     tensors = safetensors.torch.load(weights)

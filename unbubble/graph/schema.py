@@ -1,6 +1,7 @@
 """What a dataset's relations and ratings mean, and the words to say them in."""
 
 import re
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -35,7 +36,11 @@ class Frozen(BaseModel):
             return cls(**values)
         except ValidationError as error:
             fault = error.errors()[0]
-            raise InputError(f"Can't use {fault['input']!r} for {fault['loc'][0]}. {fault['msg']}.") from error
+            if fault["type"] == "extra_forbidden":
+                close = get_close_matches(str(fault["loc"][0]), list(cls.model_fields), 1)
+                hint = f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(cls.model_fields)}."
+                raise InputError(f"Nothing is called {fault['loc'][0]!r} here. {hint}") from error
+            raise InputError(f"Can't use {fault['input']!r:.80} for {fault['loc'][0]}. {fault['msg']}.") from error
 
 
 class Relation(Frozen):

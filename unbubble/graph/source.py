@@ -9,9 +9,10 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from unbubble.errors import NotFoundError
+from unbubble.errors import InputError, NotFoundError
 from unbubble.graph.schema import Schema
 from unbubble.graph.spelling import says_nothing
+from unbubble.progress import log
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
@@ -72,12 +73,29 @@ class Catalogue:
         return np.array([not says_nothing(name) for name in self.genre_names] or [False])
 
     def genres_of(self, item: int) -> tuple[str, ...]:
-        return tuple(self.genre_names[column] for column in self.genres[item].nonzero()[0].tolist())
+        if item not in self._genres_of:
+            self._genres_of[item] = tuple(self.genre_names[column] for column in self.genres[item].nonzero()[0])
+        return self._genres_of[item]
+
+    @cached_property
+    def _genres_of(self) -> dict[int, tuple[str, ...]]:
+        return {}
 
     @cached_property
     def rows(self) -> dict[str, int]:
         """Each item's, by id."""
         return {item: row for row, item in enumerate(self.ids[: self.items])}
+
+    def rows_of(self, ids: Sequence[str]) -> Ints:
+        """-1 for an unknown id."""
+        return np.array([self.rows.get(item, -1) for item in ids], np.int64)
+
+    def check_ids(self, ids: Sequence[str]) -> None:
+        """A shop's stock list may well hold items that were never loaded. If none is known, it is the wrong list."""
+        if unknown := [item for item in ids if item not in self.rows]:
+            if len(unknown) == len(ids):
+                raise InputError(f"There is no item {unknown[0]!r} in {self.dataset!r}. Use the items' ids.")
+            log.warning("%d of the listed ids, such as %r, are not in the catalogue.", len(unknown), unknown[0])
 
     def feedback(self, stored: Iterable[tuple[int, str, str]]) -> tuple[Feedback, ...]:
         """From (time, item id, kind). Feedback on an item that has left the catalogue waits for its return."""

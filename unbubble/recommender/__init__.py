@@ -1,1 +1,1 @@
-"""Weights and a graph to an explained list. `engine.Recommender` shows the stages in order."""
+"""Weights and a graph to an explained list. `pipeline.py` shows the stages in order, and `engine.py` picks them."""

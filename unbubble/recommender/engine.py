@@ -1,151 +1,129 @@
-"""One user's explained list, stage by stage."""
+"""Puts a pipeline together from a model, a graph, settings and the user's own stages, and runs it for users."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-import numpy as np
-import torch
+from unbubble.defaults import DEFAULT_K
+from unbubble.errors import InputError
+from unbubble.graph.source import GraphSource
+from unbubble.recommender.candidates.eucpg import EUCPG, AllItems
+from unbubble.recommender.explain.wording import PathExplainer, explained_list
+from unbubble.recommender.extensions import Stage, with_method
+from unbubble.recommender.filters import Eligible, Selection
+from unbubble.recommender.pipeline import Outcome, Pipeline, Ranker, Signal
+from unbubble.recommender.query import Query, UserContext
+from unbubble.recommender.ranker import OutsideRanker, WeightedSum
+from unbubble.recommender.request import Request
+from unbubble.recommender.rerankers.genres import GenreDiversity
+from unbubble.recommender.rerankers.steering import GenreSteering, LongTail
+from unbubble.recommender.results import ExplainedList
+from unbubble.recommender.settings import FITTED, ListSettings
+from unbubble.recommender.signals import standard
 
-from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K
-from unbubble.gnn.model import Model
-from unbubble.graph.arrays import genre_entropy
-from unbubble.graph.source import Floats, GraphSource, Ints
-from unbubble.recommender import wording
-from unbubble.recommender.citation import Citer
-from unbubble.recommender.eucpg import Search, search
-from unbubble.recommender.layout import LayoutTree
-from unbubble.recommender.links import Citation
-from unbubble.recommender.past import Past
-from unbubble.recommender.placement import PlacedModel
-from unbubble.recommender.reading import Reader, Reading
-from unbubble.recommender.rerank import rerank
-from unbubble.recommender.results import ExplainedList, Recommendation
-from unbubble.recommender.scoring import evidence, log_probabilities, popularity_discount, with_repeats
-from unbubble.recommender.settings import ListSettings
-from unbubble.recommender.wishes import Steering, Wishes
+if TYPE_CHECKING:
+    from unbubble.gnn.model import Model
+    from unbubble.recommender.placement import PlacedModel
+    from unbubble.recommender.signals.sequence import Encoding
 
-USERS_AT_ONCE, CELLS_AT_ONCE = 100, 4_000_000
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """One user's tensors are too small to share out, and torch's idle threads would spin on the cores Neo4j needs."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-
-
-class Candidates(NamedTuple):
-    scores: Floats
-    """The log-probability of every item; -inf for those barred."""
-    found: Search | None
-    """None for a user who has liked nothing, whose scores are popularity."""
+USERS_AT_ONCE = 100
+CELLS_AT_ONCE = 4_000_000  # users x items
 
 
 class Recommender:
     def __init__(
-        self, model: Model, source: GraphSource, settings: ListSettings | None = None, device: str = "cpu"
+        self,
+        model: Model | None,
+        source: GraphSource,
+        settings: ListSettings | None = None,
+        stages: Sequence[Stage] = (),
+        device: str = "cpu",
     ) -> None:
-        self.source, self.catalogue = source, source.catalogue
-        self.settings = settings = settings or ListSettings.checked(**model.description.listing)
-        self.model = PlacedModel(model, source)
-        self.reader = Reader(self.model, settings, device)
-        self.shift = settings.shift_share * (self.model.exposure - popularity_discount(self.model.fame, settings))
-        self.unsteered = Steering(Wishes(), self.catalogue)
+        """`settings` override the model's. With no model and no scorer among the `stages`, popularity ranks."""
+        self.source = source
+        self.catalogue = source.catalogue
+        self.settings = settings_for(model, settings)
+        self.model: PlacedModel | None = None
+        self.encode: Callable[[Sequence[UserContext]], list[Encoding]] | None = None
+        if model:
+            from unbubble.recommender import placement  # outside scores need no torch
+            from unbubble.recommender.signals.sequence import SequenceScorer
+
+            self.model = placement.PlacedModel(model, source)
+            self.encode = SequenceScorer(self.model, self.settings, device)
+        self.pipeline = self._pipeline(stages)
+
+    def _pipeline(self, stages: Sequence[Stage]) -> Pipeline:
+        signals: list[Signal] = [standard.Popularity()]
+        if self.model:
+            signals += [standard.EncoderLogit(), standard.PathProbability()]
+            signals += [standard.EaseScore(self.model.is_cold), standard.DislikeSimilarity(self.model)]
+        ranker: Ranker = next(iter(with_method(stages, "rank")), WeightedSum())
+        for scorer in with_method(stages, "score"):
+            signals = []
+            ranker = OutsideRanker(scorer)
+        own_sources = with_method(stages, "candidates")
+        own_rerankers = with_method(stages, "rerank")
+        return Pipeline(
+            filters=[Eligible(), *with_method(stages, "keep")],
+            sources=[EUCPG(self.source), *own_sources] if own_sources else [EUCPG(self.source), AllItems()],
+            signals=[*signals, *with_method(stages, "signals")],
+            ranker=ranker,
+            rerankers=[
+                LongTail(self.catalogue, self.model, self.settings),
+                GenreSteering(),
+                GenreDiversity(self.settings.reserve if own_rerankers else 0),
+                *own_rerankers,
+            ],
+            explainers=[PathExplainer(self.source), *with_method(stages, "explain")],
+        )
 
     def recommend(
-        self,
-        user: str,
-        k: int = DEFAULT_K,
-        diversity: float = DEFAULT_DIVERSITY,
-        now: int | None = None,
-        steering: Steering | None = None,
+        self, user: str, k: int = DEFAULT_K, diversity: float | None = None, now: int | None = None
     ) -> ExplainedList:
         """`now` is in nanoseconds. By default it is the clock's, unless the dataset is an archive."""
-        steering = steering or self.unsteered
-        return self.explained_list(Past.of(user, self.source, now, steering.excluded), k, diversity, steering)
+        (listed,) = self.lists([UserContext.of(user, self.source, now)], Request(k=k, diversity=diversity))
+        return listed
 
-    def explained_list(self, past: Past, k: int, diversity: float, steering: Steering) -> ExplainedList:
-        return self.listed(past, self.candidates(past, diversity), k, diversity, steering)
+    def lists(self, contexts: Iterable[UserContext], request: Request | Selection) -> Iterator[ExplainedList]:
+        return map(explained_list, self.run(contexts, request))
 
-    def listed(self, past: Past, candidates: Candidates, k: int, diversity: float, steering: Steering) -> ExplainedList:
-        if steering.wishes.repeats:
-            candidates = candidates._replace(scores=with_repeats(candidates.scores, past))
-        items = self.choose(past, candidates, k, diversity, steering)
-        entries = self.entries(past, candidates, items)
-        entropies = genre_entropy(self.catalogue.genres[items].sum(0)), past.entropy
-        entropy, own = (abs(round(float(bits), 2)) for bits in entropies)
-        note = wording.note_for(past, len(items), k, steering.wishes)
-        return ExplainedList(
-            past.user, entries, self.catalogue.dataset, entropy, own, note, self.catalogue.schema.genre_name
-        )
+    def run(
+        self, contexts: Iterable[UserContext], request: Request | Selection, pipeline: Pipeline | None = None
+    ) -> Iterator[Outcome]:
+        return map(pipeline or self.pipeline, self.queries(contexts, request))
 
-    def candidates(self, past: Past, diversity: float) -> Candidates:
-        return self._of_block([past], diversity, None)[0]
+    def queries(self, contexts: Iterable[UserContext], request: Request | Selection) -> Iterator[Query]:
+        """The network reads a block of users at a time, which is faster, and the same but for rounding."""
+        selection = request if isinstance(request, Selection) else Selection(request, self.catalogue)
+        contexts = iter(contexts)
+        while block := list(islice(contexts, min(USERS_AT_ONCE, math.ceil(CELLS_AT_ONCE / self.catalogue.items)))):
+            readable = [context for context in block if len(context.liked_items)]
+            encodings = dict(zip(readable, self.encode(readable), strict=True)) if self.encode and readable else {}
+            for context in block:
+                yield Query(context, selection.request, selection, self.settings, encodings.get(context))
 
-    def candidates_of_each(
-        self, pasts: Iterable[Past], diversity: float, anchors: Ints | None = None
-    ) -> Iterator[tuple[Past, Candidates]]:
-        """Faster than one at a time, and the same but for rounding. With `anchors`, paths start from no other item."""
-        pasts, size = iter(pasts), min(USERS_AT_ONCE, -(-CELLS_AT_ONCE // self.catalogue.items))
-        while block := list(islice(pasts, size)):
-            yield from zip(block, self._of_block(block, diversity, anchors), strict=True)
 
-    def read(self, pasts: Sequence[Past]) -> list[Reading]:
-        return self.reader(pasts) if pasts else []
+def saved_settings(model: Model | None) -> ListSettings:
+    """Only for reading: none of them counts as given, so passing them on overrides nothing."""
+    checked = ListSettings.checked(**model.description.listing if model else {})
+    return ListSettings.model_construct(set(), **dict(checked))
 
-    @torch.inference_mode()
-    @one_thread()
-    def _of_block(self, pasts: Sequence[Past], diversity: float, anchors: Ints | None) -> list[Candidates]:
-        personal = [past for past in pasts if len(past.liked_items)]
-        readings = dict(zip(personal, self.read(personal), strict=True))
-        return [self._searched(past, readings.get(past), diversity, anchors) for past in pasts]
 
-    def _searched(self, past: Past, reading: Reading | None, diversity: float, anchors: Ints | None) -> Candidates:
-        settings, numbering, items = self.settings, self.model.numbering, self.catalogue.items
-        aversion = settings.dislike * self.model.likeness(past.disliked) if len(past.disliked) else 0
-        if reading is None:
-            return Candidates(log_probabilities(np.log1p(self.catalogue.views) - aversion, past.barred), None)
-        taste = reading.taste if anchors is None else reading.taste.only_from(anchors)
-        tree = LayoutTree.from_profile(taste.profile, numbering, settings)
-        found = search(
-            self.source, past, taste, tree, numbering, diversity / DEFAULT_DIVERSITY * settings.tree_diversity
-        )
-        mass = np.bincount(found.leaves.node, found.leaves.probability, items)
-        scores = evidence(reading.logits, mass, reading.linear, past.latest_event >= 0, self.model.untried).blend(
-            settings
-        )
-        return Candidates(log_probabilities(scores - aversion, past.barred), found)
-
-    def choose(
-        self, past: Past, candidates: Candidates, k: int, diversity: float, steering: Steering | None = None
-    ) -> Ints:
-        steering, settings, entropy = steering or self.unsteered, self.settings, past.entropy
-        share = settings.returning_discount if past.returning and self.model.knows_breaks else 1
-        shift = self.shift * (share if candidates.found else 0)  # a popular list stays popular
-        strength = diversity / DEFAULT_DIVERSITY
-        if steering.narrowed:
-            settings, entropy = settings.model_copy(update={"lowest_entropy": 0}), 0
-        scores, items = candidates.scores.copy(), np.empty(0, np.int64)
-        for _ in range(steering.wishes.page):
-            scores[items] = -np.inf
-            boost = steering.boost(past, scores + min(strength, 1) * shift, k)
-            items = rerank(scores + boost, shift, steering.genres, k, entropy, strength, settings)
-        return items
-
-    def citer(self, past: Past, found: Search) -> Citer:
-        return Citer(self.source, past, found, self.model.numbering, self.settings)
-
-    def cite(self, past: Past, candidates: Candidates, items: Ints) -> list[Citation | None]:
-        return self.citer(past, candidates.found).cite(items) if candidates.found else [None] * len(items)
-
-    def entries(self, past: Past, candidates: Candidates, items: Ints) -> tuple[Recommendation, ...]:
-        return tuple(
-            wording.entry(item, candidates.scores[item], cited, past)
-            for item, cited in zip(items.tolist(), self.cite(past, candidates, items), strict=True)
-        )
+def settings_for(model: Model | None, overrides: ListSettings | None) -> ListSettings:
+    """Refuses an override that would have no effect on this model."""
+    saved = saved_settings(model)
+    settings = saved.overridden_by(overrides)
+    if model:
+        unmet = [name for name in FITTED if getattr(settings, name) != getattr(saved, name)]
+        if settings.linear_weight and not model.factors.numel():
+            unmet.append("linear_weight")
+        if unmet:
+            raise InputError(
+                f"The model was trained with {unmet[0]} = {getattr(saved, unmet[0]):g}, and only training can change "
+                "that. Run `train` with these settings."
+            )
+    return settings

@@ -1,32 +1,54 @@
-"""What a caller asks for, checked before any work is done."""
+"""What a caller asks for, checked before any work is done. Python and HTTP both take these fields."""
 
 from datetime import datetime
-from numbers import Integral, Real
-from typing import NamedTuple, Self
+from numbers import Integral
+from typing import Annotated, Self
 
-from unbubble.defaults import MAX_ID, MAX_K
+from pydantic import BeforeValidator, Field, model_validator
+
+from unbubble.defaults import DEFAULT_K, MAX_GENRES_NAMED, MAX_ID, MAX_ITEMS_NAMED, MAX_K
 from unbubble.errors import InputError
 from unbubble.graph.knowledge import nanoseconds
-from unbubble.graph.titles import text_id
+from unbubble.graph.schema import Frozen
+from unbubble.graph.titles import text_id, text_ids
 from unbubble.recommender.results import GUEST
-from unbubble.recommender.wishes import Wishes
+
+Genres = Annotated[tuple[str, ...], Field(max_length=MAX_GENRES_NAMED), BeforeValidator(text_ids)]
+Items = Annotated[tuple[str, ...], Field(max_length=MAX_ITEMS_NAMED), BeforeValidator(text_ids)]
 
 
-class Request(NamedTuple):
-    k: int
-    diversity: float
-    now: int | None
-    wishes: Wishes
+class Filters(Frozen):
+    """`api.keywords.FilterKeywords` names these for editors, and `cli.options.filters` for the command line."""
 
-    @classmethod
-    def checked(cls, k: int, diversity: float, at: str | datetime | None, **wishes: object) -> Self:
-        check_k(k)
-        if not (isinstance(diversity, Real) and 0 <= float(diversity) <= 1):
-            raise InputError(f"diversity must be a number from 0 to 1, not {diversity!r}.")
-        checked = Wishes.checked(**wishes)
-        if checked.page * k > MAX_K:
-            raise InputError(f"Page {checked.page} of {k} items is past the limit of {MAX_K:,} items in all.")
-        return cls(int(k), float(diversity), None if at is None else nanoseconds(at), checked)
+    genres: Genres = Field(default=(), description="Only items with one of these genres.")
+    not_genres: Genres = Field(default=(), description="No item with any of these.")
+    more: Genres = Field(default=(), description="At least half the list from these genres.")
+    less_usual: bool = Field(default=False, description="Less of the genres that fill the history.")
+    allow: Items | None = Field(default=None, description="Only these item ids.")
+    deny: Items = Field(default=(), description="Never these.")
+    page: int = Field(default=1, ge=1, le=MAX_K, description="The next k items, with no repeats.")
+    repeats: bool = Field(default=False, description="Allow items that the user chose before.")
+
+
+class ListShape(Frozen):
+    k: int = Field(default=DEFAULT_K, ge=1, le=MAX_K, description="Items in the list.")
+    diversity: float | None = Field(
+        default=None, ge=0, le=1, description="0 ranks by relevance alone; 1 is widest. By default, as in the settings."
+    )
+    at: str | datetime | None = Field(default=None, description="When the list will be seen, in ISO 8601.")
+
+    @property
+    def now(self) -> int | None:
+        return None if self.at is None else nanoseconds(self.at)
+
+
+class Request(Filters, ListShape):
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        if self.page * self.k > MAX_K:
+            raise InputError(f"Page {self.page} of {self.k} items is past the limit of {MAX_K:,} items in all.")
+        _ = self.now
+        return self
 
 
 def check_k(k: object) -> None:
@@ -36,6 +58,7 @@ def check_k(k: object) -> None:
 
 def user_id(user: object) -> str:
     text = text_id(user).strip()
-    if user is None or not 0 < len(text) <= MAX_ID or text == GUEST or text.encode(errors="replace").decode() != text:
+    is_unicode = text.encode(errors="replace").decode() == text
+    if user is None or not 0 < len(text) <= MAX_ID or text == GUEST or not is_unicode:
         raise InputError(f"{text[:40]!r} can't be a user's id, which is text of 1 to {MAX_ID} characters.")
     return text

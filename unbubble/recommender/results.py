@@ -42,7 +42,7 @@ class Recommendation(Result):
     item: str
     title: str
     score: float
-    """The model's probability that the user goes on to this item, among all that they have not seen."""
+    """The probability that the user goes on to this item, among all that could be listed; or an outside score."""
     reason: str
     path: Path | None
     genres: tuple[str, ...]
@@ -72,9 +72,13 @@ class ExplainedList(Result):
         """Each path as the saved query `paths` takes it: liked item, relation, entity, relation, listed item."""
         steps: list[list[str | None]] = []
         for path in (entry.path for entry in self.items if entry.path):
-            (_, liked, *rest), relations = path.nodes, path.relations[1:]
-            through = [relations[0], rest[0].id, relations[1]] if rest[1:] else [*relations, None, None, None][:3]
-            steps.append([liked.id, *through, rest[-1].id if rest else None])
+            match [node.id for node in path.nodes], path.relations:
+                case [_, liked, entity, item], [_, first, last]:
+                    steps.append([liked, first, entity, last, item])
+                case [_, liked, item], [_, coviewing]:
+                    steps.append([liked, coviewing, None, None, item])
+                case [_, repeated], _:
+                    steps.append([repeated, None, None, None, None])
         return steps
 
 
@@ -116,9 +120,11 @@ class Overview(Result):
     attributes: tuple[str, ...]
     """What `explore` can go across. What stands for genres comes first."""
     example_user: str | None
+    diversity: float
+    """That of a request which names none."""
 
     @classmethod
-    def of(cls, catalogue: Catalogue, example_user: str | None) -> Self:
+    def of(cls, catalogue: Catalogue, example_user: str | None, diversity: float) -> Self:
         schema = catalogue.schema
         named = [r for r in schema.relations if r.kind in ("person", "topic") and "{}" in r.both]
         attributes = tuple(map(label, [*map(schema.relation, schema.names("genre")), *named]))
@@ -132,6 +138,7 @@ class Overview(Result):
             genres,
             attributes,
             example_user,
+            diversity,
         )
 
 

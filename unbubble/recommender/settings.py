@@ -1,48 +1,135 @@
-"""The settings of a list. The defaults were chosen on a validation slice of MovieLens-1M.
+"""Every number that shapes a list. The defaults were chosen on a validation slice of MovieLens-1M.
 
-A model brings its own values for those that `tuning` chooses from the data.
+A model is saved with all of them, and `evaluation.tuning` chooses some from its data. Scores are log-probabilities,
+so weights, penalties and bonuses are in nats.
 """
 
+from typing import Annotated, Self
+
+from pydantic import ConfigDict, Field
+
+from unbubble.defaults import DEFAULT_DIVERSITY, MAX_K
 from unbubble.graph.schema import Frozen
+
+Amount = Annotated[float, Field(ge=0, le=1000)]
+Positive = Annotated[float, Field(gt=0, le=1e9)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1, le=10_000)]
+FITTED = ("linear_penalty", "exposure_quota", "largest_bonus")
+"""Training builds these into the model's tables, so only training can change them."""
 
 
 class ListSettings(Frozen):
-    """Those from `tree_diversity` on hold at the default diversity, and are scaled with `diversity`."""
+    model_config = ConfigDict(use_attribute_docstrings=True)
 
-    anchors: int = 20
+    # Candidates
+    anchors: Count = 20
     """Liked items from which paths start."""
-    budget: int = 900
+    path_budget: Count = 900
     """Leaves of the layout tree, shared among the metapaths."""
-    most_per_metapath: int = 900
-    leaves_per_entity: int = 5
-    encoder_weight: float = 1
-    walk_weight: float = 0.15
-    linear_weight: float = 0
-    linear_penalty: float = 100
-    linear_half_life: float = 8
-    """In events."""
-    dislike: float = 6
-    """In log-probability, for an item that is just like one that the user disliked."""
-    handicap: float = 0.3
-    """In log-probability, for an item that the tree did not reach."""
-    reuse: float = 0.4
-    """A liked item's weight as a reason is multiplied by this each time that the list cites it."""
-
-    tree_diversity: float = 0.5
+    most_per_metapath: Count = 900
+    """The most leaves that one metapath gets."""
+    profile_power: Amount = 0.4
+    """Metapaths get leaves by this power of their probability. Under 1, co-viewing does not starve the others."""
+    leaves_per_entity: Count = 5
+    """One entity is expanded for each so many leaves of a metapath."""
+    tree_diversity: Amount = 0.5
     """At a node of the tree, the log-probability that one nat of genre surprise is worth."""
-    entropy_price: float = 0.08
-    """The share of a list's relevance that one bit of genre entropy is worth."""
-    lowest_entropy: float = 2.1
-    entropy_slack: float = 0.9
-    """A list keeps within this many bits of the user's own entropy."""
-    other_genres: float = 0.3
-    """The share of a list that must lack any one genre."""
-    popularity_discount: float = 0.46
-    """In log-probability, for each unit of log views."""
-    shift_share: float = 1
-    """The share of the discount and of the exposure bonus that this data can afford."""
-    returning_discount: float = 0.35
-    """The share of the discount and of the exposure bonus that applies after a break, when scores are much flatter."""
-    exposure_quota: int = 3
-    """Lists that every item should reach, if a bonus of at most `largest_bonus` gets it there."""
-    largest_bonus: float = 3
+    surprise_smoothing: Positive = 0.01
+    """Added to a genre's share before its surprise is taken."""
+
+    # Signals and the ranker
+    encoder_weight: Amount = 1
+    """Of the sequence encoder's logit."""
+    walk_weight: Amount = 0.15
+    """Of the log-probability of the paths to an item."""
+    linear_weight: Amount = 0
+    """Of the log of EASE's score. At 0, training leaves EASE out of the model."""
+    linear_penalty: Positive = 100
+    """EASE's L2 penalty."""
+    linear_half_life: Positive = 8
+    """In events: how fast EASE forgets."""
+    unreached_penalty: Amount = 0.3
+    """For an item that no path of the tree reached."""
+    dislike_penalty: Amount = 6
+    """For an item that is just like one that the user disliked."""
+    repeat_half_life: Positive = 200
+    """In events: how fast an item that was chosen before loses its claim to be repeated."""
+    outside_sharpness: Positive = 1
+    """Outside scores become probabilities by their rank: rank r gets 1 / (r + outside_offset) to this power."""
+    outside_offset: Amount = 2
+    """See outside_sharpness."""
+
+    # Rerankers
+    diversity: Share = DEFAULT_DIVERSITY
+    """For a request that names none. The settings below are stated for 0.5, and scale with it."""
+    diversity_power: Share = 0.25
+    """Past 0.5, the entropy floor and the long tail grow with this power. Doubled, they would rank by obscurity."""
+    popularity_discount: Amount = 0.46
+    """For each unit of log views."""
+    exposure_quota: Count = 3
+    """Lists that every item should reach, if a bonus of at most largest_bonus gets it there."""
+    largest_bonus: Amount = 3
+    """See exposure_quota."""
+    long_tail_share: Share = 1
+    """The share of the discount and of the bonus that this data can afford."""
+    returning_long_tail: Share = 0.35
+    """The share of that which applies after a break, when scores are much flatter."""
+    outside_long_tail: Share = 0.3
+    """The share of the discount that applies to outside scores."""
+    new_item_popularity: Share = 2 / 3
+    """An item that is new to the model is discounted as one at this quantile. Otherwise new items fill every list."""
+    more_bonus: Amount = 1
+    """The least bonus for a genre that the user wants more of."""
+    usual_penalty: Amount = 4
+    """With less_usual, for an item that is wholly of the user's main genre."""
+    page_size: Annotated[int, Field(ge=2, le=100)] = 10
+    """A long list is built this many items at a time, so that each part is diverse."""
+    pool: Annotated[int, Field(ge=1, le=MAX_K)] = 100
+    """The best candidates, from which a page is chosen."""
+    pool_outsiders: Annotated[int, Field(ge=0, le=MAX_K)] = 8
+    """The best that lack the page's main genres join the pool, so that the cap on a genre can be met."""
+    most_swaps: Count = 15
+    """Exchanges of one item for another, in a page."""
+    entropy_price: Amount = 0.08
+    """The share of a page's relevance that one bit of genre entropy is worth."""
+    lowest_entropy: Amount = 2.1
+    """In bits: the floor on a page's genre entropy."""
+    lowest_entropy_share: Share = 0.6
+    """Where genres are few, that floor is at most this share of the largest possible entropy."""
+    entropy_slack: Amount = 0.9
+    """A page keeps within this many bits of the user's own entropy."""
+    floor_price: Amount = 2
+    """The share of a page's relevance that is given up for each bit short of the floor."""
+    other_genres: Share = 0.3
+    """The share of a page that must lack any one genre."""
+    reserve: Count = 500
+    """The next best candidates, which follow the list into a reranker of your own."""
+
+    # Reasons
+    anchor_reuse: Share = 0.4
+    """A liked item's weight as a reason is multiplied by this each time that the list cites it."""
+    four_star_weight: Share = 0.8
+    """As a reason, against 1 for the best rating. An event with no rating counts as four stars."""
+    three_star_weight: Share = 0.3
+    """The same. An item that was rated lower is never cited."""
+    pruned_probability: Share = 1e-4
+    """Stands for the later hops of a real path that the tree did not keep."""
+    older_anchor_probability: Share = 1e-3
+    """Stands for the first hop to a liked item that is not among the anchors."""
+    anchor_half_life: Positive = 8
+    """In likes: how fast a liked item's weight as a reason falls, where no network gives the first hop."""
+    change_of_role: Share = 0.4
+    """The appeal of a link through someone who had different roles in the two items."""
+    specific_topic: Positive = 15
+    """In items: a topic on more is a weaker reason."""
+    topic_power: Amount = 1.5
+    """How fast it weakens."""
+    widest_link: Share = 1 / 3
+    """An attribute on more of the catalogue than this is never a reason, unless it is the genre."""
+    genre_anchor_power: Amount = 0.2
+    """For a reason through a genre, how much the liked item's weight counts beside the likeness of the genres."""
+
+    def overridden_by(self, other: Self | None) -> Self:
+        """With the values that `other` was given, and not its defaults."""
+        return self.model_copy(update=other.model_dump(exclude_unset=True)) if other else self

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K
+from unbubble.defaults import DEFAULT_K
 from unbubble.graph.arrays import genre_entropy
 from unbubble.graph.source import Floats, Ints
-from unbubble.recommender import wording
-from unbubble.recommender.engine import Candidates, Recommender
-from unbubble.recommender.past import Past
+from unbubble.recommender.engine import Recommender
+from unbubble.recommender.explain.wording import PathExplainer, entries
+from unbubble.recommender.pipeline import Outcome
+from unbubble.recommender.query import UserContext
+from unbubble.recommender.request import Request
 from unbubble.recommender.results import Relative, Result
 from unbubble.studies.population import METRICS, Population, measures_of
 
@@ -47,14 +49,14 @@ class Bubble(Result):
     ways_out: tuple[Relative, ...]
 
 
-def bubble_of(past: Past, population: Population, recommender: Recommender) -> Bubble:
-    catalogue, noun = past.catalogue, past.catalogue.schema.noun
-    items = past.history.item[past.latest_event[past.history.item] == np.arange(len(past.history.item))]
-    candidates = recommender.candidates(past, DEFAULT_DIVERSITY)
-    listed = catalogue.genres[recommender.choose(past, candidates, DEFAULT_K, DEFAULT_DIVERSITY)].sum(0)
-    own, offered = (weights / max(1e-9, weights.sum()) for weights in (past.mix, listed))
-    standings, (trend, about_trend) = _standings(items, past, population), _trend(items, past)
-    summary = [_about_standings(standings, len(items), past), about_trend]
+def bubble_of(context: UserContext, population: Population, recommender: Recommender) -> Bubble:
+    catalogue, noun = context.catalogue, context.catalogue.schema.noun
+    items = context.distinct_items
+    (outcome,) = recommender.run([context], Request(), recommender.pipeline.without_reasons())
+    listed = catalogue.genres[outcome.listed.rows].sum(0)
+    own, offered = (weights / max(1e-9, weights.sum()) for weights in (context.genre_mix, listed))
+    standings, (trend, about_trend) = _standings(items, context, population), _trend(items, context)
+    summary = [_about_standings(standings, len(items), context), about_trend]
     if own.any():
         top, name = own.argmax(), catalogue.genre_names[own.argmax()]
         summary.append(f"{name} leads it, with {own[top]:.0%} against {population.mix[top]:.0%} for the average user.")
@@ -64,7 +66,7 @@ def bubble_of(past: Past, population: Population, recommender: Recommender) -> B
                 f"{np.count_nonzero(offered)} of {len(offered)} {catalogue.schema.genre_name} groups "
                 f"({abs(genre_entropy(listed)):.1f} bits)."
             )
-    ways_out = _ways_out(past, candidates, own, population.mix, recommender)
+    ways_out = _ways_out(outcome, own, population.mix, recommender)
     if len(ways_out) < WAYS_OUT:
         summary.append(
             f"No {'other ' * bool(ways_out)}path leads from what you liked into a {catalogue.schema.genre_name} that "
@@ -74,14 +76,14 @@ def bubble_of(past: Past, population: Population, recommender: Recommender) -> B
         Share(catalogue.genre_names[g], *(round(float(shares[g]), 4) for shares in (own, population.mix, offered)))
         for g in np.lexsort((-offered, -own))[: len(catalogue.genre_names)].tolist()
     )
-    return Bubble(past.user, tuple(summary), **standings, trend=trend, mix=mix, ways_out=ways_out)
+    return Bubble(context.user, tuple(summary), **standings, trend=trend, mix=mix, ways_out=ways_out)
 
 
-def _standings(items: Ints, past: Past, population: Population) -> dict[str, Standing]:
+def _standings(items: Ints, context: UserContext, population: Population) -> dict[str, Standing]:
     if not len(items):
         return dict.fromkeys(METRICS, Standing(None, None))
     events = pd.DataFrame({"user": 0, "item": items})
-    own = measures_of(events, population.vectors, population.popular, past.catalogue.genres)[0].iloc[0]
+    own = measures_of(events, population.vectors, population.popular, context.catalogue.genres)[0].iloc[0]
     standings = {}
     for metric, peers in population.peers(own["items"]).items():
         value, others = own[str(metric)], peers.dropna()
@@ -93,8 +95,8 @@ def _standings(items: Ints, past: Past, population: Population) -> dict[str, Sta
     return standings
 
 
-def _about_standings(standings: dict[str, Standing], count: int, past: Past) -> str:
-    schema = past.catalogue.schema
+def _about_standings(standings: dict[str, Standing], count: int, context: UserContext) -> str:
+    schema = context.catalogue.schema
     said = {
         "entropy": f"{schema.genre_name} (entropy {{:.1f}} bits)",
         "apd": "content (APD {:.2f})",
@@ -115,12 +117,12 @@ def _about_standings(standings: dict[str, Standing], count: int, past: Past) -> 
     )
 
 
-def _trend(items: Ints, past: Past) -> tuple[str, str]:
+def _trend(items: Ints, context: UserContext) -> tuple[str, str]:
     """The latest items against as many before them. A change counts if shuffling the two seldom gives one as large."""
-    schema, span = past.catalogue.schema, min(LONGEST_SPAN, len(items) // 2)
+    schema, span = context.catalogue.schema, min(LONGEST_SPAN, len(items) // 2)
     if not schema.timed or span < SHORTEST_SPAN:
         return "unknown", f"It {'is too short' if schema.timed else 'has no times'} to tell whether it is narrowing."
-    genres = past.catalogue.genres[items[-2 * span :]]
+    genres = context.catalogue.genres[items[-2 * span :]]
     orders = np.random.default_rng(0).permuted(np.tile(np.arange(2 * span), (SHUFFLES + 1, 1)), axis=1)
     orders[0] = np.arange(2 * span)
     earlier, later = (
@@ -141,34 +143,30 @@ def _trend(items: Ints, past: Past) -> tuple[str, str]:
     )
 
 
-def _ways_out(
-    past: Past, candidates: Candidates, own: Floats, usual: Floats, recommender: Recommender
-) -> tuple[Relative, ...]:
+def _ways_out(outcome: Outcome, own: Floats, usual: Floats, recommender: Recommender) -> tuple[Relative, ...]:
     """In each of the genres most neglected against the average user, the likeliest item that a path reaches."""
-    if not candidates.found:
-        return ()
-    catalogue = past.catalogue
+    query, ranked, _ = outcome
+    catalogue = query.catalogue
     neglected = np.flatnonzero((own < usual) & (usual >= SMALLEST_GENRE))
     neglected = neglected[np.lexsort((-usual[neglected], own[neglected] / usual[neglected]))][:GENRES_TRIED]
-    reached = np.bincount(candidates.found.leaves.node, minlength=catalogue.items) > 0
+    unreached = ranked.fields.get("unreached", np.zeros(len(ranked), bool))
     tried = {}
     for genre in neglected.tolist():
-        members = np.flatnonzero((catalogue.genres[:, genre] > 0) & ~past.barred)
-        merit = candidates.scores[members] + 2 * np.log(catalogue.genres[members, genre])  # more wholly of the genre
-        tried[genre] = members[np.lexsort((-merit, ~reached[members]))[:TRIED_EACH]].tolist()
-    items = np.array(list(dict.fromkeys(item for members in tried.values() for item in members)), np.int64)
-    cited = dict(zip(items.tolist(), recommender.cite(past, candidates, items), strict=True))
-    by_genre_alone = tuple(catalogue.schema.names("genre")) * 2
+        share = catalogue.genres[ranked.rows, genre]
+        members = np.flatnonzero(share)
+        merit = ranked.scores[members] + 2 * np.log(share[members])  # more wholly of the genre
+        tried[catalogue.genre_names[genre]] = members[np.lexsort((-merit, unreached[members]))[:TRIED_EACH]].tolist()
+    positions = list(dict.fromkeys(position for members in tried.values() for position in members))
+    explained = PathExplainer(recommender.source).explain(query, ranked.take(positions))
+    with_paths = {position: entry for position, entry in zip(positions, entries(explained), strict=True) if entry.path}
+    genre_relations = set(catalogue.schema.names("genre"))
+    telling = {
+        at: entry for at, entry in with_paths.items() if entry.path and entry.path.relations[-1] not in genre_relations
+    }
     ways: dict[int, Relative] = {}
-    for telling in (True, False):
-        for genre, members in tried.items():
-            name = catalogue.genre_names[genre]
-            fitting = [
-                i
-                for i in members
-                if (c := cited[i]) and i not in ways and not (telling and c.relations == by_genre_alone)
-            ]
+    for choices in (telling, with_paths):
+        for name, members in tried.items():
+            fitting = [position for position in members if position in choices and position not in ways]
             if fitting and len(ways) < WAYS_OUT and name not in [way.group for way in ways.values()]:
-                entry = wording.entry(fitting[0], candidates.scores[fitting[0]], cited[fitting[0]], past)
-                ways[fitting[0]] = Relative(**vars(entry), group=name)
+                ways[fitting[0]] = Relative(**vars(choices[fitting[0]]), group=name)
     return tuple(ways.values())

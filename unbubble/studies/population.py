@@ -1,5 +1,6 @@
 """How narrow everyone else is: what one user's bubble is measured against."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from unbubble.graph.arrays import genre_entropy
+from unbubble.graph.arrays import Alignment, genre_entropy
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.snapshot import catalogue_of
 from unbubble.graph.source import Floats
@@ -34,23 +35,32 @@ class Population:
     """The mean user's share of each genre."""
 
     @classmethod
-    def of(cls, graph: KnowledgeGraph) -> Self:
-        from unbubble.studies.audit.space import content_space  # imports scikit-learn
-
+    def of(cls, graph: KnowledgeGraph, vectors: Floats) -> Self:
         log.info("Measuring everyone's history, to compare with")
-        vectors, popular = content_space(graph).vectors, most_consumed(graph.views, PAPER_TOPS[0])
+        popular = most_consumed(graph.views, PAPER_TOPS[0])
         events = graph.choices[graph.choices["user"] % -(-len(graph.users) // MOST_USERS) == 0]
         table, mixes = measures_of(events, vectors, popular, catalogue_of(graph).genres)
         return cls(vectors, popular, table[["items", *METRICS]].to_numpy(np.float64), mixes.mean(0))
 
     @classmethod
-    def cached(cls, folder: Path, state: str, graph: Callable[[], KnowledgeGraph]) -> Self:
-        """Measured again whenever the dataset's `state` has changed."""
-        path, about = folder / "population.safetensors", {"state": state, "format": "1"}
-        tables, stored = load_arrays(path)
-        if stored == about:
+    def cached(cls, folder: Path, state: str, export: Callable[[], KnowledgeGraph], may_train: bool) -> Self:
+        """Measured again whenever the dataset's `state` has changed. Without `may_train`, on the old item vectors."""
+        path = folder / "population.safetensors"
+        tables, about = load_arrays(path)
+        if about.get("learnt_at" if may_train else "measured_at") == state:
             return cls(**tables)
-        population = cls.of(graph())
+        graph = export()
+        ids = graph.items["id"].tolist()
+        if may_train:
+            from unbubble.studies.audit.space import content_space  # imports scikit-learn
+
+            vectors = content_space(graph).vectors
+        elif "ids" in about:
+            vectors = Alignment(json.loads(about["ids"]), ids).take(tables["vectors"])
+        else:
+            vectors = np.zeros((len(ids), 1), np.float32)
+        population = cls.of(graph, vectors)
+        about = {"measured_at": state, "learnt_at": state if may_train else "", "ids": json.dumps(ids)}
         save_arrays(path, vars(population), about)
         return population
 

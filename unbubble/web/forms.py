@@ -2,51 +2,35 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import ConfigDict, Field, StringConstraints
 
 from unbubble.defaults import (
-    DEFAULT_DIVERSITY,
     DEFAULT_K,
     DEFAULT_VECTORS,
-    MAX_GENRES_NAMED,
     MAX_ID,
     MAX_K,
     MAX_LIKED,
     VECTORS,
 )
+from unbubble.graph.schema import Frozen
+from unbubble.recommender.request import ListShape, Request
 
-MAX_IDS = 20_000
 Text = Annotated[str, StringConstraints(min_length=1, max_length=MAX_ID)]
 K = Annotated[int, Field(ge=1, le=MAX_K, description="Items in the list.")]
 Favourites = Annotated[list[Text], Field(max_length=MAX_LIKED)]
-Genres = Annotated[list[Text], Field(max_length=MAX_GENRES_NAMED)]
-Ids = Annotated[list[Text], Field(max_length=MAX_IDS)]
 
 
-class Strict(BaseModel):
+class Strict(Frozen):
     """A misspelt filter is refused, never ignored."""
 
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(defer_build=False, coerce_numbers_to_str=True)
 
     def given(self) -> dict[str, Any]:
         return self.model_dump(exclude_unset=True)
 
 
-class Listing(Strict):
-    k: K = DEFAULT_K
-    diversity: float = Field(DEFAULT_DIVERSITY, ge=0, le=1, description="0 ranks by relevance alone; 1 is widest.")
-    at: Text | None = Field(None, description="When the list will be seen, in ISO 8601.")
-
-
-class Filters(Listing):
-    genres: Genres = Field([], description="Only items with one of these genres.")
-    not_genres: Genres = Field([], description="No item with any of these.")
-    more: Genres = Field([], description="At least half the list from these genres.")
-    less_usual: bool = Field(False, description="Less of the genres that fill the history.")
-    allow: Ids | None = Field(None, description="Only these item ids.")
-    deny: Ids = Field([], description="Never these.")
-    page: int = Field(1, ge=1, le=MAX_K, description="The next k items, with no repeats.")
-    repeats: bool = Field(False, description="Allow items that the user chose before.")
+class ListRequest(Request, Strict):
+    pass
 
 
 class Someone(Strict):
@@ -54,11 +38,12 @@ class Someone(Strict):
     liked: Favourites | None = Field(None, description="A guest's favourites, oldest first, by id or title.")
 
 
-class ListFor(Filters, Someone):
+class ListFor(ListRequest, Someone):
     disliked: Favourites = Field([], description="What the guest dislikes.")
+    scores: dict[Text, float] | None = Field(None, description="By item id, on any scale, in place of the model's.")
 
 
-class Why(Listing):
+class Why(ListShape, Strict):
     item: Text
 
 

@@ -25,13 +25,13 @@ def routes(app: Unbubble, workers: Workers) -> APIRouter:
         return await workers.run(lambda: JSONResponse(work().to_dict()), slow)
 
     @router.get(f"{USER}/recommendations", response_model=ExplainedList, tags=["lists"])
-    async def recommend(user: str, asked: Annotated[forms.Filters, Query()]) -> Response:
+    async def recommend(user: str, asked: Annotated[forms.ListRequest, Query()]) -> Response:
         """The same list as `unbubble recommend USER --json`."""
         return await answer(lambda: app.recommend(user, **asked.given()))
 
     @router.post("/recommendations", response_model=ExplainedList, tags=["lists"])
     async def recommend_from_history(asked: forms.ListFor) -> Response:
-        """For a guest's favourites, of which nothing is stored; or for a user, where filters are too long for a URL."""
+        """For a guest's favourites, of which nothing is stored; or for a user, with scores or long filters."""
         return await answer(lambda: app.recommend(**asked.given()))
 
     @router.get(f"{USER}/explain", response_model=Explanation, tags=["lists"])
@@ -73,7 +73,7 @@ def routes(app: Unbubble, workers: Workers) -> APIRouter:
 
     @router.get("/explore", response_model=Exploration, tags=["items"])
     async def explore(asked: Annotated[forms.Exploring, Query()]) -> Response:
-        """The first call ever learns the vectors, which can take a minute."""
+        """A favourite's nearest relative in each genre, or in each value of another attribute."""
         across = None if asked.similar else asked.across
         return await answer(
             lambda: app.explore(asked.item, asked.k, across=across, vectors=asked.vectors, unseen_by=asked.unseen_by),

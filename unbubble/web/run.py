@@ -2,10 +2,13 @@
 
 import gc
 import ipaddress
+import os
 import socket
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from unbubble.api import Unbubble
+from unbubble.api.state import ServingState
 from unbubble.errors import InputError
 from unbubble.progress import log
 
@@ -13,17 +16,20 @@ SHORTEST_TOKEN = 16
 WARM_UP = 30  # lists
 
 
-def serve(app: Unbubble, host: str, port: int, token: str | None, announce: Callable[[str], None]) -> None:
-    with _bound(host, port, token) as listener:
+def serve(app: Unbubble, host: str = "127.0.0.1", port: int = 8000, announce: Callable[[str], None] = print) -> None:
+    """Serve the HTTP API and the page until interrupted. `announce` is told the address once it answers."""
+    token = os.environ.get("UNBUBBLE_TOKEN") or None
+    with _bound(host, port, token) as listener, ExitStack() as stack:
         example = app.overview().example_user
         import torch
         import uvicorn
 
         from unbubble.web.app import application
 
-        app.recommend(liked=[])  # trains if there is no model
+        app.with_state(_learn_what_is_missing)
+        stack.enter_context(app.never_training())
         torch.set_num_threads(1)
-        for _ in range(WARM_UP * (example is not None)):
+        for _ in range(WARM_UP if example is not None else 0):
             app.recommend(example)
         config = uvicorn.Config(
             application(app, token, host),
@@ -39,6 +45,14 @@ def serve(app: Unbubble, host: str, port: int, token: str | None, announce: Call
         log.info("Serving %s. The API's manual is at %sdocs. Stop with Ctrl+C.", app.dataset().name, address)
         announce(address)
         uvicorn.Server(config).run([listener])
+
+
+def _learn_what_is_missing(state: ServingState) -> None:
+    """No request trains, so all that one could need is learnt now. It is kept on disk for the next start."""
+    state.recommender()
+    for name in ("multifactor", "skipgram"):
+        state.explorer().space(name)
+    state.population()
 
 
 def _bound(host: str, port: int, token: str | None) -> socket.socket:

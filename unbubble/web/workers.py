@@ -44,7 +44,7 @@ class Workers:
             raise UnreachableError("Neo4j is not answering. The service will recover by itself; try again shortly.")
 
     async def run(self, work: Callable[[], T], slow: bool = False) -> T:
-        """`slow` work, which may first have vectors to learn, never holds up a list."""
+        """`slow` work, which may first have every history to measure, never holds up a list."""
         self.check()
         future = asyncio.get_running_loop().run_in_executor(self._slow if slow else self._quick, work)
         try:

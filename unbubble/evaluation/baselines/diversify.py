@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from unbubble.defaults import DEFAULT_K
-from unbubble.evaluation.baselines.tuning import Tuned, top
-from unbubble.evaluation.metrics import EMPTY, Metrics
+from unbubble.evaluation.baselines.tuning import Tuned
+from unbubble.evaluation.metrics import EMPTY, Metrics, top
 from unbubble.evaluation.splits import Split
 from unbubble.graph.snapshot import catalogue_of
 from unbubble.graph.source import Floats, Ints
@@ -19,7 +19,7 @@ Diversifier = Callable[[Floats, Split, int, float], Ints]
 
 def fairco(scores: Floats, split: Split, k: int, strength: float) -> Ints:
     """Morik et al. (2020): users are served in turn, and a genre short of exposure for its merit is boosted."""
-    genres, barred = catalogue_of(split.early).genres, split.barred.astype(bool).toarray()
+    genres, barred = catalogue_of(split.train).genres, split.barred.astype(bool).toarray()
     relevance = (scores - scores.min(1, keepdims=True)) / np.ptp(scores, axis=1, keepdims=True).clip(min=1e-9)
     merit = (relevance.mean(0) @ genres).clip(min=1e-9)
     exposure, attention = np.zeros_like(merit), 1 / np.log2(np.arange(DEFAULT_K) + 2)
@@ -35,7 +35,7 @@ def fairco(scores: Floats, split: Split, k: int, strength: float) -> Ints:
 def ziegler(scores: Floats, split: Split, k: int, strength: float) -> Ints:
     """Ziegler et al. (2005): blend each candidate's own rank with its rank by dissimilarity to the items chosen."""
     pool = torch.tensor(top(scores, split, k + ZIEGLER_POOL))
-    genres = torch.nn.functional.normalize(torch.tensor(catalogue_of(split.early).genres))[pool]
+    genres = torch.nn.functional.normalize(torch.tensor(catalogue_of(split.train).genres))[pool]
     closed, similarity, users = pool == EMPTY, torch.zeros(pool.shape), torch.arange(len(pool))
     place, lists = torch.arange(pool.shape[1]).expand_as(pool), []
     for _ in range(k):

@@ -24,7 +24,7 @@ class FactorisationMachine(nn.Module):
 
     def __init__(self, split: Split, neural: bool) -> None:
         super().__init__()
-        source, graph = Snapshot(split.early), split.early
+        source, graph = Snapshot(split.train), split.train
         items = np.arange(len(graph.items))
         self.features = EntityBags.of(items, source.expand(items, graph.schema.link_types[:-1]), source.catalogue)
         self.user = weights(len(graph.users), WIDTH, std=0.1)
@@ -48,7 +48,7 @@ class FactorisationMachine(nn.Module):
 
 def factorisation(split: Split, chosen: Settings | None, neural: bool, seed: int) -> Iterator[tuple[Settings, Floats]]:
     """Trained to rank each event's item above a few random ones."""
-    events = torch.tensor(split.early.events[["user", "item"]].to_numpy())
+    events = torch.tensor(split.train.events[["user", "item"]].to_numpy())
     checkpoints = grid(chosen, "epochs", EPOCHS)
     for decay in grid(chosen, "weight_decay", DECAYS):
         with reproducibly(seed, "cpu"):

@@ -18,13 +18,13 @@ def random(split: Split, seed: int) -> Floats:
 
 
 def most_popular(split: Split) -> Floats:
-    return np.broadcast_to(split.early.interactions().sum(0), split.barred.shape)
+    return np.broadcast_to(split.train.interactions().sum(0), split.barred.shape)
 
 
 def ease(split: Split, chosen: Settings | None) -> Iterator[tuple[Settings, Floats]]:
     """EASE (Steck 2019), asked with a history whose weights halve every `half_life` events."""
-    spectrum = Spectrum(split.early.interactions(), rank=None)
-    events = split.early.events[split.early.events["user"].isin(split.users)]
+    spectrum = Spectrum(split.train.interactions(), rank=None)
+    events = split.train.events[split.train.events["user"].isin(split.users)]
     item = torch.tensor(events["item"].to_numpy())
     lengths = torch.tensor(events.groupby("user").size().to_numpy())
     for penalty in grid(chosen, "penalty", (*PENALTIES, 12500)):
@@ -37,9 +37,9 @@ def ease(split: Split, chosen: Settings | None) -> Iterator[tuple[Settings, Floa
 
 def entropy_clusters(split: Split, chosen: Settings | None) -> Iterator[tuple[Settings, Floats]]:
     """User-based collaborative filtering within equal segments of genre entropy, after Eskandanian et al. (2017)."""
-    seen = split.early.interactions()
+    seen = split.train.interactions()
     active = np.flatnonzero(seen.sum(1))
-    by_entropy = active[np.argsort(genre_entropy(seen[active] @ catalogue_of(split.early).genres), kind="stable")]
+    by_entropy = active[np.argsort(genre_entropy(seen[active] @ catalogue_of(split.train).genres), kind="stable")]
     for segments in grid(chosen, "segments", (2, 4, 8)):
         sizes = grid(chosen, "neighbours", (20, 60, 200, 600))
         scores = torch.zeros(len(sizes), *seen.shape)

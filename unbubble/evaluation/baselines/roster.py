@@ -7,8 +7,8 @@ from unbubble.errors import InputError
 from unbubble.evaluation.baselines import linear
 from unbubble.evaluation.baselines.diversify import STRENGTHS, strongest
 from unbubble.evaluation.baselines.factorisation import factorisation
-from unbubble.evaluation.baselines.tuning import Settings, top, tune
-from unbubble.evaluation.metrics import KS
+from unbubble.evaluation.baselines.tuning import Settings, tune
+from unbubble.evaluation.metrics import KS, top
 from unbubble.evaluation.splits import Split
 from unbubble.graph.source import Ints
 
@@ -18,7 +18,7 @@ Entry = tuple[str, Ints, Settings]
 
 def check_fit(split: Split) -> None:
     """Fail now, rather than after the model has trained."""
-    users, items = len(split.early.users), len(split.early.items)
+    users, items = len(split.train.users), len(split.train.items)
     if max(users, items) * items > MAX_CELLS:
         raise InputError(
             f"The baselines hold dense matrices of at most {MAX_CELLS:,} cells, too few for {users:,} users and "

@@ -3,13 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-import numpy as np
-import torch
-
 from unbubble.defaults import DEFAULT_K
-from unbubble.evaluation.metrics import EMPTY, Metrics
+from unbubble.evaluation.metrics import Metrics, top
 from unbubble.evaluation.splits import Split
-from unbubble.graph.source import Floats, Ints
+from unbubble.graph.source import Floats
 
 Settings = Mapping[str, float]
 Sweep = Callable[[Split, Settings | None], Iterator[tuple[Settings, Floats]]]
@@ -20,14 +17,6 @@ class Tuned(NamedTuple):
     settings: Settings
     validation_scores: Floats
     scores: Floats
-
-
-def top(scores: Floats, split: Split, k: int) -> Ints:
-    """Each user's best `k` items that are not barred."""
-    allowed = torch.tensor(scores).masked_fill_(torch.tensor(split.barred.astype(bool).toarray()), -torch.inf)
-    best = allowed.topk(min(k, allowed.shape[1]))
-    lists = best.indices.masked_fill(best.values == -torch.inf, EMPTY).numpy()
-    return np.pad(lists, ((0, 0), (0, k - lists.shape[1])), constant_values=EMPTY)
 
 
 def tune(sweep: Sweep, split: Split) -> Tuned:

@@ -11,6 +11,7 @@ import numpy as np
 from unbubble.graph.attributes import label, relation_named
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.source import Floats, GraphSource, History, Ints
+from unbubble.progress import log
 from unbubble.recommender.results import Relative, Result
 from unbubble.studies.explore.sharing import shared
 from unbubble.studies.explore.spaces import Space
@@ -35,9 +36,11 @@ class Explorer:
         graph: Callable[[bool], KnowledgeGraph],
         folder: Path,
         factors: tuple[str, ...] | None,
+        may_train: bool = True,
     ) -> None:
         """`graph` is told whether events are needed. Vectors are kept in `folder`, and learnt when first wanted."""
         self.source, self.catalogue, self.folder = source, source.catalogue, folder
+        self.may_train = may_train
         self._export, self.graph = graph, graph(False)
         named = sorted({relation_named(self.graph.schema, name) for name in factors or ()})
         self.factors = default_factors(self.graph) if factors is None else named
@@ -111,7 +114,12 @@ class Explorer:
         factors, catalogue = self.factors * with_factors, self.catalogue
         vectors = SequenceVectors.load(file_of(self.folder, catalogue.schema, factors))
         if vectors is None or vectors.stale(catalogue.ids[: catalogue.items], catalogue.views):
-            vectors = learn_and_save(self._export(True), self.folder, factors)
+            if self.may_train:
+                vectors = learn_and_save(self._export(True), self.folder, factors)
+            else:
+                log.warning("The vectors for exploring are out of date. Run `unbubble train --vectors`.")
+        if vectors is None:
+            return np.zeros((catalogue.items, 1), np.float32)
         return vectors.placed(self.graph, factors)
 
 

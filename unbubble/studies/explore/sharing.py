@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from unbubble.graph.source import Catalogue, GraphSource, Ints
-from unbubble.recommender.links import Citation, Joined
-from unbubble.recommender.phrases import anchor_name, link_clause, sentence, stops
+from unbubble.recommender.explain.links import Citation, LinkFinder, sentence
 from unbubble.recommender.results import Path
+from unbubble.recommender.settings import ListSettings
 from unbubble.studies.vectors.text import Documents
 
 WORDS = 4
@@ -28,9 +28,10 @@ def shared(
     genre = np.isin(edges.relation, [code for code, r in enumerate(schema.relations) if r.kind == "genre"])
     edges = edges.take(genre | (reach[edges.tail] <= max(2, WIDEST * catalogue.items)))
     own, anchors = edges.take(edges.head != favourite), edges.take(edges.head == favourite)
-    joined, used = Joined(own, anchors, items, np.array([favourite]), catalogue), list[int | None]()
+    finder = LinkFinder(items, own, np.array([favourite]), anchors, catalogue, ListSettings())
+    used: list[int | None] = []
     for item in items.tolist():
-        links = joined.links(item)
+        links = finder.links(item)
         cited = max(links, key=lambda link: links[link] * REUSE ** used.count(link.entity), default=None)
         words = [] if cited and links[cited] >= TELLING else _common_words(documents(), favourite, item)
         if cited:
@@ -39,11 +40,11 @@ def shared(
         said = [_reason(cited, item, catalogue)] if cited else []
         if len(words) > bool(cited):
             said.append(f"They share the word{'s' * (len(words) > 1)} {', '.join(f'“{word}”' for word in words)}.")
-        yield " ".join(said) or BY_ORDER, cited and Path(cited.relations, stops(item, cited, catalogue))
+        yield " ".join(said) or BY_ORDER, cited and Path(cited.relations, cited.nodes(item, catalogue))
 
 
 def _reason(cited: Citation, item: int, catalogue: Catalogue) -> str:
-    clause = link_clause(cited, catalogue, anchor_name(cited.anchor, item, catalogue))
+    clause = cited.clause(catalogue, cited.anchor_name(item, catalogue))
     return sentence(clause[0].upper() + clause[1:] if clause.startswith(("both ", "they ")) else clause)
 
 

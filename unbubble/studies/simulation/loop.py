@@ -10,18 +10,17 @@ from sklearn.decomposition import NMF
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
-from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K
+from unbubble.defaults import DEFAULT_K
 from unbubble.errors import InputError
 from unbubble.folders import write_atomically
-from unbubble.gnn.model import Model
 from unbubble.graph.arrays import interaction_matrix
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.schema import LOWEST_LIKED_LEVEL
-from unbubble.graph.snapshot import Snapshot
 from unbubble.graph.source import Ints
 from unbubble.progress import log, track
 from unbubble.recommender.engine import Recommender
-from unbubble.recommender.past import Past
+from unbubble.recommender.query import UserContext
+from unbubble.recommender.request import Request
 from unbubble.studies.audit.settings import LoopSettings
 from unbubble.studies.audit.statistics import Z
 from unbubble.studies.population import Population, measures_of
@@ -31,7 +30,7 @@ from unbubble.tables import write_table
 CHOICES = 2
 TASTES, MOST_TASTE_USERS = 24, 10_000
 MINUTE = 60 * 10**9
-Policy = Callable[[Iterator[Past], Ints], Iterator[Ints]]
+Policy = Callable[[Iterator[UserContext], Ints], Iterator[Ints]]
 """From the users and the events on each item so far, a list for each."""
 
 
@@ -70,7 +69,7 @@ class Tastes:
 
 
 def simulate(
-    graph: KnowledgeGraph, model: Model, population: Population, settings: LoopSettings, out: Path
+    graph: KnowledgeGraph, recommender: Recommender, population: Population, settings: LoopSettings, out: Path
 ) -> pd.DataFrame:
     """The model is not retrained between rounds; it reads each user's growing history. Popularity is counted afresh."""
     choices = graph.choices
@@ -80,15 +79,14 @@ def simulate(
         raise InputError(f"A simulation needs two users who liked something, and {graph.name!r} has {len(users)}.")
     out.mkdir(parents=True, exist_ok=True)
     log.info("Learning the simulated users' tastes")
-    tastes, recommender = Tastes(graph, users, settings.seed), Recommender(model, Snapshot(graph))
+    tastes = Tastes(graph, users, settings.seed)
+    pipeline = recommender.pipeline.without_reasons()
 
-    def ours(diversity: float) -> Policy:
-        return lambda pasts, _: (
-            recommender.choose(past, candidates, DEFAULT_K, diversity)
-            for past, candidates in recommender.candidates_of_each(pasts, diversity)
-        )
+    def ours(diversity: float | None) -> Policy:
+        request = Request(diversity=diversity)
+        return lambda contexts, _: (outcome.listed.rows for outcome in recommender.run(contexts, request, pipeline))
 
-    policies = {"diversity on": ours(DEFAULT_DIVERSITY), "diversity off": ours(0), "most popular": _most_popular}
+    policies = {"diversity on": ours(None), "diversity off": ours(0), "most popular": _most_popular}
     ids, rows, finals = graph.users["id"].iloc[users].tolist(), [], {}
     for name, policy in policies.items():
         for number, chosen in enumerate(
@@ -112,9 +110,9 @@ def simulate(
     return rounds
 
 
-def _most_popular(pasts: Iterator[Past], views: Ints) -> Iterator[Ints]:
+def _most_popular(contexts: Iterator[UserContext], views: Ints) -> Iterator[Ints]:
     order = np.argsort(-views, kind="stable")
-    return (order[~past.barred[order]][:DEFAULT_K].copy() for past in pasts)
+    return (order[~context.barred[order]][:DEFAULT_K].copy() for context in contexts)
 
 
 def _loop(
@@ -124,8 +122,8 @@ def _loop(
     catalogue, random = recommender.catalogue, np.random.default_rng(settings.seed)
     histories, views, chosen = [recommender.source.history(user) for user in ids], catalogue.views.copy(), []
     for _ in range(settings.rounds):
-        pasts = (Past(user, history, catalogue) for user, history in zip(ids, histories, strict=True))
-        for user, listed in enumerate(list(policy(pasts, views))):
+        contexts = (UserContext(user, history, catalogue) for user, history in zip(ids, histories, strict=True))
+        for user, listed in enumerate(list(policy(contexts, views))):
             history, (items, satisfaction) = histories[user], tastes.choose(user, listed, random)
             times = history.time[-1] + MINUTE * np.arange(1, len(items) + 1) * catalogue.schema.timed
             histories[user] = history.extended(items, times)

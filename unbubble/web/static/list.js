@@ -8,7 +8,7 @@ import { mixOf } from "./person.js";
 
 const KINDS = { like: ["Like", "Liked"], dislike: ["Dislike", "Disliked"], hide: ["Hide", "Hid"] };
 const K = 10;
-const wishes = { diversity: 0.5, more: [] };
+const wishes = { more: [] };
 
 function whyBox(person, entry) {
   const area = h("div");
@@ -24,6 +24,7 @@ function whyBox(person, entry) {
 }
 
 export function listView(person, dataset) {
+  wishes.diversity ??= dataset.diversity;
   const list = h("section", { class: "list", "aria-label": "Your list", tabindex: -1 });
   const [mix, paths, said] = [h("div"), h("div"), h("div")];
   let page = 1;

@@ -1,0 +1,1 @@
+"""Where the items that compete for a list come from."""

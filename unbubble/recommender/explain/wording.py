@@ -1,0 +1,127 @@
+"""The explainer, and a finished list in the user's own ids and words."""
+
+import math
+
+import numpy as np
+
+from unbubble.graph.arrays import genre_entropy
+from unbubble.graph.schema import LIKED
+from unbubble.graph.source import GraphSource
+from unbubble.recommender.explain.citation import Citer
+from unbubble.recommender.explain.links import Citation, sentence
+from unbubble.recommender.items import ItemList
+from unbubble.recommender.pipeline import Outcome
+from unbubble.recommender.query import Query, UserContext
+from unbubble.recommender.results import GUEST, ExplainedList, Node, Path, Recommendation
+
+STARS = 5
+
+
+class PathExplainer:
+    """Adds the fields `citation`, `reason` and `path`."""
+
+    def __init__(self, source: GraphSource) -> None:
+        self.source = source
+
+    def explain(self, query: Query, items: ItemList) -> ItemList:
+        context = query.context
+        citations: list[Citation | None] = [None] * len(items)
+        if len(items) and len(context.liked_items):
+            citations = Citer(self.source, query, items.paths, items.rows).one_each()
+        cited = list(zip(items.rows.tolist(), citations, strict=True))
+        return items.with_fields(
+            citation=citations,
+            reason=[reason_for(item, link, context) if link else _no_path(context, items) for item, link in cited],
+            path=[path_of(item, link, context) if link else None for item, link in cited],
+        )
+
+
+def path_of(item: int, cited: Citation, context: UserContext) -> Path:
+    user = Node("user", context.user, "You" if context.user == GUEST else f"User {context.user}")
+    first = LIKED if cited.anchor in context.feedback else context.catalogue.schema.chose
+    return Path((first, *cited.relations), (user, *cited.nodes(item, context.catalogue)))
+
+
+def reason_for(item: int, cited: Citation, context: UserContext) -> str:
+    schema = context.catalogue.schema
+    if cited.anchor == item:
+        times = int((context.stored.item == item).sum())
+        return f"You {schema.verb} this {'before' if times == 1 else f'{times:,} times before'}."
+    anchor = cited.anchor_name(item, context.catalogue)
+    rating = context.history.rating[context.latest_event[cited.anchor]]
+    lowest, highest = schema.rating_scale
+    if cited.anchor in context.feedback:
+        opening = f"You liked {anchor}"
+    elif math.isnan(rating) or schema.binary:
+        opening = f"You {schema.verb} {anchor}"
+    elif highest == STARS and lowest >= 0:
+        opening = f"You gave {anchor} {rating:g} stars"
+    else:
+        opening = f"You rated {anchor} {rating:g} out of {highest:g}"
+    return sentence(f"{opening}, and {cited.clause(context.catalogue)}")
+
+
+def _no_path(context: UserContext, items: ItemList) -> str:
+    no_path = "No path in the graph leads here from something you liked"
+    if "encoder" in items.fields:
+        return f"{no_path}, but it fits your history as a whole."
+    if "popularity" not in items.fields:
+        return f"{no_path}."
+    if len(context.liked_items):
+        return f"{no_path}, but it is popular with other people."
+    return "Popular with other people; there is no path, as you have not liked anything yet."
+
+
+def rounded_exp(logarithm: float) -> float:
+    return float(f"{np.exp(logarithm):.4g}")
+
+
+def shown_scores(items: ItemList) -> list[float]:
+    """Probabilities, or outside scores as they were given."""
+    if "outside" in items.fields:
+        return items["outside"].tolist()
+    return [rounded_exp(log_probability) for log_probability in items["log_probability"]]
+
+
+def entries(items: ItemList) -> tuple[Recommendation, ...]:
+    columns = items.ids, items.titles, shown_scores(items), items["reason"], items["path"], items.genres
+    return tuple(map(Recommendation, *columns))
+
+
+def explained_list(outcome: Outcome) -> ExplainedList:
+    catalogue = outcome.query.catalogue
+    entropy = genre_entropy(catalogue.genres[outcome.listed.rows].sum(0))
+    return ExplainedList(
+        user=outcome.query.user,
+        items=entries(outcome.listed),
+        dataset=catalogue.dataset,
+        entropy=abs(round(float(entropy), 2)),
+        history_entropy=abs(round(outcome.query.context.entropy, 2)),
+        note=" ".join(filter(None, [_why_short(outcome), _why_popular(outcome)])) or None,
+        spread_over=catalogue.schema.genre_name,
+    )
+
+
+def _why_short(outcome: Outcome) -> str | None:
+    query, ranked, listed = outcome
+    if len(listed) >= query.k:
+        return None
+    noun = query.catalogue.schema.noun
+    item = f"other {noun}" if len(listed) else noun
+    if "outside" in ranked.fields:
+        return f"No {item} is left that has a score, is new to this user and passes any filters."
+    is_filtered = len(ranked) < np.count_nonzero(~query.context.barred)
+    if is_filtered or len(listed) < len(ranked) - (query.request.page - 1) * query.k:
+        return f"No {item} is left that is new to this user and passes the filters."
+    if query.request.page > 1:
+        return f"No {item} is left that is new to this user."
+    return f"This user has {'seen or hidden' if query.context.feedback else 'seen'} every {item} in the catalogue."
+
+
+def _why_popular(outcome: Outcome) -> str | None:
+    if not len(outcome.listed) or "popularity" not in outcome.listed.fields:
+        return None
+    cause = (
+        "No model fits this data yet" if len(outcome.query.context.liked_items) else "This user has liked nothing yet"
+    )
+    return f"{cause}, so these are popular {outcome.query.catalogue.schema.noun}s, not personal ones."

@@ -1,0 +1,105 @@
+"""How a list is made: filters -> candidate sources -> signals -> ranker -> rerankers -> explainers.
+
+Serving, batches, tuning, evaluation, `explain` and the simulation all call `Pipeline`.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from unbubble.graph.arrays import log_softmax
+from unbubble.graph.source import Bools
+from unbubble.recommender.items import ItemList
+from unbubble.recommender.query import Query
+
+
+class Filter(Protocol):
+    def keep(self, query: Query, items: ItemList) -> Bools | Sequence[bool]:
+        """For each item, whether it may be listed."""
+
+
+class CandidateSource(Protocol):
+    def candidates(self, query: Query, items: ItemList) -> ItemList:
+        """Those of the items that should be ranked."""
+
+
+class Signal(Protocol):
+    def signals(self, query: Query, items: ItemList) -> Mapping[str, Iterable[float]]:
+        """By name, a number for each item. They become fields of the list."""
+
+
+class Ranker(Protocol):
+    def rank(self, query: Query, items: ItemList) -> ItemList:
+        """The items that can be listed, scored with log-probabilities up to a constant."""
+
+
+class Reranker(Protocol):
+    def rerank(self, query: Query, items: ItemList) -> ItemList:
+        """The items in a new order, or some of them. The first `query.k` that the last reranker gives are listed."""
+
+
+class Explainer(Protocol):
+    def explain(self, query: Query, items: ItemList) -> ItemList:
+        """The same items, with the fields `reason` and `path`."""
+
+
+class Outcome(NamedTuple):
+    query: Query
+    ranked: ItemList
+    """Every candidate, with its signals and its log-probability."""
+    listed: ItemList
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    filters: Sequence[Filter]
+    sources: Sequence[CandidateSource]
+    signals: Sequence[Signal]
+    ranker: Ranker
+    rerankers: Sequence[Reranker]
+    explainers: Sequence[Explainer]
+
+    def __call__(self, query: Query) -> Outcome:
+        items = ItemList.of(np.arange(query.catalogue.items), query.catalogue)
+        for item_filter in self.filters:
+            items = items.take(item_filter.keep(query, items))
+        items = _union([source.candidates(query, items) for source in self.sources], items)
+        for signal in self.signals:
+            items = items.with_fields(**signal.signals(query, items))
+        ranked = _normalised(self.ranker.rank(query, items))
+
+        remaining = ranked
+        for _ in range(query.request.page - 1):
+            remaining = remaining.take(~self._page(query, remaining).mask()[remaining.rows])
+        listed = self._page(query, remaining)
+        for explainer in self.explainers:
+            listed = explainer.explain(query, listed)
+        return Outcome(query, ranked, listed)
+
+    def without_reasons(self) -> Self:
+        return replace(self, explainers=())
+
+    def ranking_only(self) -> Self:
+        """For those who read only `Outcome.ranked`."""
+        return replace(self, rerankers=(), explainers=())
+
+    def _page(self, query: Query, items: ItemList) -> ItemList:
+        for reranker in self.rerankers:
+            items = reranker.rerank(query, items)
+        return items.head(query.k)
+
+
+def _union(parts: Sequence[ItemList], allowed: ItemList) -> ItemList:
+    if len(parts) == 1:
+        return parts[0]
+    is_candidate = np.logical_or.reduce([part.mask() for part in parts])  # [items]
+    paths = next((part.paths for part in parts if part.paths), None)
+    return replace(allowed.take(is_candidate[allowed.rows]), paths=paths)
+
+
+def _normalised(items: ItemList) -> ItemList:
+    """The field stays as it is, whatever a reranker does to the scores."""
+    log_probability = log_softmax(items.scores)
+    return items.with_scores(log_probability).with_fields(log_probability=log_probability)

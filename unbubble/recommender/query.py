@@ -1,0 +1,167 @@
+"""What every stage is told: whose list it is, what they have done, and what is asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from unbubble.defaults import DEFAULT_DIVERSITY
+from unbubble.graph.arrays import genre_entropy
+from unbubble.graph.schema import LEVELS, LOWEST_LIKED_LEVEL
+from unbubble.graph.source import BREAK, NO_HISTORY, Catalogue, Feedback, GraphSource, History, Ints
+from unbubble.recommender.items import ItemList
+from unbubble.recommender.request import Request
+from unbubble.recommender.results import GUEST, Item, Opinion, Profile
+from unbubble.recommender.settings import ListSettings
+
+if TYPE_CHECKING:
+    from unbubble.recommender.filters import Selection
+    from unbubble.recommender.signals.sequence import Encoding
+
+LATEST_IN_A_PROFILE = 10
+
+
+class UserContext:
+    """What a history and its feedback say, with no model.
+
+    A like is read as an event with the best rating. A dislike takes the item out of the history.
+    Of an item that was rated more than once, the latest rating counts.
+    """
+
+    def __init__(
+        self,
+        user: str,
+        stored: History,
+        catalogue: Catalogue,
+        excluded: Sequence[int] | Ints = (),
+        now: int | None = None,
+    ) -> None:
+        """`now` is the time of the request, in nanoseconds. With None, it directly follows the latest event."""
+        self.user = user
+        self.stored = stored
+        self.catalogue = catalogue
+        self.now = now
+        self.excluded = np.asarray(excluded, np.int64)
+        self.feedback = {given.item: given.kind for given in stored.feedback}
+        self.disliked = np.array([item for item, kind in self.feedback.items() if kind == "dislike"], np.int64)
+        rejected = np.array([item for item, kind in self.feedback.items() if kind != "like"], np.int64)
+
+        self.history, self.levels = self._as_read()
+        self.returning = now is not None and bool((self.history.time[-1:] <= now - BREAK).all())
+        item = self.history.item  # [events]
+        self.latest_event = np.full(catalogue.items, -1)  # [items]
+        np.maximum.at(self.latest_event, item, np.arange(len(item)))
+        is_latest = self.latest_event[item] == np.arange(len(item))  # [events]
+        self.is_liked = is_latest & (self.levels >= LOWEST_LIKED_LEVEL)  # [events]
+        if len(rejected):
+            self.is_liked &= ~np.isin(item, rejected)
+        self.distinct_items: Ints = item[is_latest]
+        self.liked_items: Ints = item[self.is_liked]
+
+        self.genre_mix = catalogue.genres[self.distinct_items].sum(0)  # [genres]
+        self.entropy = float(genre_entropy(self.genre_mix))
+        self.barred = self.latest_event >= 0  # [items]: those seen, those with feedback, and those excluded
+        self.barred[np.concatenate([stored.item, rejected, self.excluded])] = True
+
+    @classmethod
+    def of(cls, user: str, source: GraphSource, now: int | None = None) -> Self:
+        """`now` is by default the clock's, unless the dataset is an archive."""
+        catalogue = source.catalogue
+        return cls(user, source.history(user), catalogue, now=catalogue.clock() if now is None else now)
+
+    @classmethod
+    def of_guest(cls, liked: Sequence[int], disliked: Sequence[int], catalogue: Catalogue) -> Self:
+        """Someone of whom nothing is stored."""
+        kinds = dict.fromkeys(liked, "like") | dict.fromkeys(disliked, "dislike")
+        feedback = tuple(Feedback(item, kind, 0) for item, kind in kinds.items())
+        return cls(GUEST, NO_HISTORY._replace(feedback=feedback), catalogue)
+
+    @cached_property
+    def chosen(self) -> Ints:
+        """[events]: the item of each stored event, less the noes of a yes-or-no rating."""
+        return self.stored.item[~self.catalogue.schema.refused(self.stored.rating)]
+
+    @cached_property
+    def repeatable(self) -> Ints:
+        """The items that were chosen and are still liked."""
+        return np.intersect1d(np.setdiff1d(self.liked_items, self.excluded), self.chosen)
+
+    def without(self, item: int) -> UserContext:
+        """Had the item never been in the history. It stays barred, so that the candidates are the same."""
+        return UserContext(self.user, self.stored.without(item), self.catalogue, np.flatnonzero(self.barred), self.now)
+
+    def profile(self) -> Profile:
+        catalogue = self.catalogue
+        shares = self.genre_mix / max(1e-9, self.genre_mix.sum())
+        genres = np.argsort(-shares)[: np.count_nonzero(shares)]
+        return Profile(
+            user=self.user,
+            events=len(self.stored.item),
+            latest=tuple(Item.of(item, catalogue) for item in self.stored.item[::-1][:LATEST_IN_A_PROFILE].tolist()),
+            mix=tuple((catalogue.genre_names[genre], round(float(shares[genre]), 4)) for genre in genres),
+            feedback=tuple(Opinion(**vars(Item.of(row, catalogue)), kind=kind) for row, kind in self.feedback.items()),
+        )
+
+    def _as_read(self) -> tuple[History, Ints]:
+        """The events as the model should read them, and their levels."""
+        schema = self.catalogue.schema
+        events = self.stored.take(~schema.refused(self.stored.rating))
+        if len(self.disliked):
+            events = events.take(~np.isin(events.item, self.disliked))
+        if not schema.timed:
+            # Shuffled as in training, but by a hash, which one event more or less does not upset.
+            hashes = np.sin(events.item * (sum(self.user.encode()) + 1.0)) * 1e4 % 1
+            events = events.take(np.argsort(hashes, kind="stable"))
+        levels = schema.levels(events.rating)
+        likes = [given for given in self.stored.feedback if given.kind == "like"]
+        if not likes:
+            return events, levels
+        if self.now is not None and schema.timed:
+            times = np.array([like.time for like in likes])
+        else:
+            times = np.full(len(likes), events.time.max(initial=0))
+        joined = events.extended(np.array([like.item for like in likes]), times)
+        order = np.argsort(joined.time, kind="stable")
+        return joined.take(order), np.append(levels, [LEVELS] * len(likes))[order]
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    context: UserContext
+    request: Request
+    selection: Selection
+    """The request's genres and ids, in the catalogue's columns and rows."""
+    settings: ListSettings
+    encoding: Encoding | None = None
+    """The network's reading of the history. None where there is no network, or the user has liked nothing."""
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return self.context.catalogue
+
+    @property
+    def user(self) -> str:
+        return self.context.user
+
+    @property
+    def history(self) -> ItemList:
+        """An entry for each event and like, oldest first, with the field `rating`."""
+        events = self.context.history
+        return ItemList.of(events.item, self.catalogue).with_fields(rating=events.rating)
+
+    @property
+    def k(self) -> int:
+        return self.request.k
+
+    @property
+    def diversity(self) -> float:
+        return self.settings.diversity if self.request.diversity is None else self.request.diversity
+
+    @property
+    def diversity_scale(self) -> float:
+        """1 at the diversity for which the settings are stated."""
+        return self.diversity / DEFAULT_DIVERSITY

@@ -1,0 +1,1 @@
+"""From ranked candidates to a list that is diverse, and is what was asked for."""

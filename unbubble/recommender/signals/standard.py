@@ -1,0 +1,71 @@
+"""The signals that come with unbubble. Each but `dislike` and `unreached` is a log-probability, up to a constant.
+
+Path probability and EASE give most items nothing, so each gets a uniform floor of its own total mass.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from unbubble.graph.source import Bools, Floats
+from unbubble.recommender.items import ItemList
+from unbubble.recommender.query import Query
+
+if TYPE_CHECKING:
+    from unbubble.recommender.placement import PlacedModel
+
+Signals = dict[str, np.ndarray]
+
+
+class EncoderLogit:
+    def signals(self, query: Query, items: ItemList) -> Signals:
+        return {"encoder": query.encoding.logits[items.rows]} if query.encoding else {}
+
+
+class PathProbability:
+    def signals(self, query: Query, items: ItemList) -> Signals:
+        if items.paths is None:
+            return {}
+        leaves = items.paths.leaves
+        mass = np.bincount(leaves.node, leaves.probability, query.catalogue.items)[items.rows].astype(np.float32)
+        return {"walk": np.log(mass + 1 / query.catalogue.items), "unreached": mass == 0}
+
+
+class EaseScore:
+    """EASE knows nothing of a cold item, which nobody had chosen in training, so there the encoder speaks for it."""
+
+    def __init__(self, is_cold: Bools) -> None:
+        self.is_cold = is_cold
+
+    def signals(self, query: Query, items: ItemList) -> Signals:
+        encoding = query.encoding
+        if encoding is None or encoding.ease is None:
+            return {}
+        is_unseen = query.context.latest_event < 0  # [items]
+        share = _shares(encoding.ease.clip(min=0) * is_unseen)  # [items]
+        if self.is_cold.any():
+            by_encoder = _shares(np.exp(encoding.logits - encoding.logits.max()) * is_unseen)
+            share = _shares(np.where(self.is_cold, by_encoder, share))
+        return {"linear": np.log(share[items.rows] + 1 / query.catalogue.items)}
+
+
+class DislikeSimilarity:
+    def __init__(self, model: PlacedModel) -> None:
+        self.model = model
+
+    def signals(self, query: Query, items: ItemList) -> Signals:
+        disliked = query.context.disliked
+        return {"dislike": self.model.similarity(disliked)[items.rows]} if len(disliked) else {}
+
+
+class Popularity:
+    """For a user of whom the network can say nothing."""
+
+    def signals(self, query: Query, items: ItemList) -> Signals:
+        return {} if query.encoding else {"popularity": np.log1p(query.catalogue.views[items.rows])}
+
+
+def _shares(weights: Floats) -> Floats:
+    return weights / max(1e-30, weights.sum())
