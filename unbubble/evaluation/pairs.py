@@ -1,6 +1,5 @@
 """Equivalent items and analogies, for validating item vectors: a user's own, or derived from titles."""
 
-import re
 from dataclasses import replace
 from itertools import combinations, pairwise
 from pathlib import Path
@@ -14,14 +13,12 @@ from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.source import Ints
 from unbubble.graph.spelling import simplified
 from unbubble.ingest.layouts import open_sheet
+from unbubble.ingest.presets.films import SERIES, numbered_series
 from unbubble.ingest.report import LoadReport
 from unbubble.ingest.roles import plain
 from unbubble.ingest.values import read_ids
 from unbubble.studies.vectors.text import words_of
 
-NUMERALS = {numeral: n for n, numeral in enumerate(("ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"), 2)}
-SEQUEL = re.compile(rf"(?:the )?(?P<stem>.+?) (?:part )?(?P<number>[2-9]|{'|'.join(NUMERALS)})(?: .*)?")
-SERIES = re.compile(r"series|franchise|sequel|prequel|trilogy|remake", re.IGNORECASE)
 MOST_ANALOGIES = 2000
 
 
@@ -37,7 +34,8 @@ class Tests(NamedTuple):
 def tests_for(graph: KnowledgeGraph, pairs: Path | None, analogies: Path | None) -> Tests:
     if pairs or analogies:
         return Tests(_read(pairs, "ab", graph), _read(analogies, "abcd", graph), "from your own files", False)
-    return _sequels(graph) if graph.schema.noun == "film" else _namesakes(graph)
+    series = numbered_series(graph)
+    return _namesakes(graph) if series is None else _sequels(series, graph.schema.noun)
 
 
 def without_series(graph: KnowledgeGraph) -> KnowledgeGraph:
@@ -50,29 +48,15 @@ def without_series(graph: KnowledgeGraph) -> KnowledgeGraph:
     topical = facts["relation"].isin([code for code, r in enumerate(relations) if r.kind in ("topic", "feature")])
     telling = facts["entity"].map(pd.Series(echoes).groupby(facts["entity"].to_numpy()).mean()) >= 0.5
     named = graph.entities["name"].str.contains(SERIES).to_numpy()[facts["entity"]]
-    by_relation = facts["relation"].isin(
-        [c for c, r in enumerate(relations) if SERIES.search(r.name) or r.name == "BASED_ON"]
-    )
+    by_relation = facts["relation"].isin([c for c, r in enumerate(relations) if SERIES.search(r.name)])
     return replace(graph, facts=facts[~(topical & (telling | named | by_relation))])
 
 
-def _sequels(graph: KnowledgeGraph) -> Tests:
-    """A sequel's title is another film's with a number from 2 to 9, in digits or Roman, and any subtitle."""
-    keys = [simplified(re.sub(r"\(.*\)", "", name)).removeprefix("the ") for name in graph.items["name"].tolist()]
-    series: dict[str, dict[int, int]] = {}
-    for row, key in enumerate(keys):
-        if match := SEQUEL.fullmatch(key):
-            series.setdefault(match["stem"], {})[NUMERALS.get(match["number"]) or int(match["number"])] = row
-    for row in np.argsort(graph.views, kind="stable").tolist():  # of a film and its remake, the better known
-        series.get(keys[row], {})[1] = row
-    parts = [[films[n] for n in sorted(films)] for films in series.values()]
-    firsts = [(films[1], films[2]) for films in series.values() if films.keys() >= {1, 2}]
-    rule = (
-        "each film and the next of its numbered series; an analogy is the first two films of one series and of another"
-    )
-    return _tests(
-        [pair for rows in parts for pair in pairwise(rows)], [(*a, *b) for a, b in combinations(firsts, 2)], rule
-    )
+def _sequels(series: list[dict[int, int]], noun: str) -> Tests:
+    pairs = [pair for parts in series for pair in pairwise(parts[number] for number in sorted(parts))]
+    firsts = [(parts[1], parts[2]) for parts in series if parts.keys() >= {1, 2}]
+    rule = f"each {noun} and the next of its numbered series; an analogy is the first two of one series and of another"
+    return _tests(pairs, [(*a, *b) for a, b in combinations(firsts, 2)], rule)
 
 
 def _namesakes(graph: KnowledgeGraph) -> Tests:

@@ -7,16 +7,12 @@ from itertools import count
 
 from unbubble.graph import attributes
 from unbubble.graph.schema import HAS_GENRE, Relation
-from unbubble.ingest.presets.films import FILMS, role
+from unbubble.ingest.facts import role
+from unbubble.ingest.presets.films import CREDITS
 from unbubble.ingest.sheets import ATOMIC_TYPE
 
 PEOPLE = {
-    r"director|directed by": ("director", FILMS.relation("DIRECTED_BY")),
-    r"act(or|ress)|cast|star|starring": ("actor", FILMS.relation("STARRING")),
-    r"(screen)?writer|written by": ("writer", FILMS.relation("WRITTEN_BY")),
-    r"producer|produced by": ("producer", FILMS.relation("PRODUCED_BY")),
-    r"composer|music by": ("composer", FILMS.relation("MUSIC_BY")),
-    r"cinematograph(y|er)": ("cinematographer", FILMS.relation("FILMED_BY")),
+    **CREDITS,
     r"(book )?author": ("author", role("HAS_AUTHOR", "wrote", 200)),
     r"instructor|teacher|taught by": ("instructor", role("TAUGHT_BY", "teaches", 100)),
 }

@@ -10,7 +10,7 @@ import pandas as pd
 from unbubble.graph.schema import Relation
 from unbubble.graph.spelling import FLAGS, is_placeholder
 from unbubble.ingest.attributes import RelationNames, genre_relation, label_of, relation_for
-from unbubble.ingest.presets.films import value_facts
+from unbubble.ingest.facts import value_facts
 from unbubble.ingest.report import LoadReport
 from unbubble.ingest.roles import plain
 from unbubble.ingest.sheets import LIST_SEPARATOR, Sheet, are_few

@@ -8,7 +8,7 @@ import pandas as pd
 
 from unbubble.cpus import fit_thread_pools
 from unbubble.defaults import MAX_EVENTS, MAX_ITEMS
-from unbubble.errors import DownloadError, InputError
+from unbubble.errors import InputError
 from unbubble.graph.export import read_graph
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.records import Records
@@ -16,10 +16,8 @@ from unbubble.ingest.diversity import with_diversity
 from unbubble.ingest.files import Bundle, is_bundle, is_in_export
 from unbubble.ingest.layouts import ANY_TABLE, ATOMIC_GRAPH, Source, members, parts_of
 from unbubble.ingest.options import ReadOptions
-from unbubble.ingest.presets import dbpedia, movielens, published
-from unbubble.ingest.presets import paper as paper_rules
-from unbubble.ingest.presets.films import FILMS
-from unbubble.ingest.presets.links import checked_links
+from unbubble.ingest.presets import movielens, published
+from unbubble.ingest.presets.links import with_dbpedia
 from unbubble.ingest.presets.sample import sample_records
 from unbubble.ingest.report import LoadReport
 from unbubble.ingest.tabular import TableReader
@@ -108,7 +106,7 @@ def _read(
             )
         records = movielens.read_movielens(events, options, onto, report)
         if kg is None and not onto and movielens.has_movielens_ids(records.items):
-            wiki = _published_graph(report)
+            wiki = published.graph_if_available(report)
         if not wiki:
             report.notes.append("With no --kg, the graph holds only genres, years and co-viewing.")
     else:
@@ -125,7 +123,7 @@ def _read(
     if options.paper and not wiki:
         raise InputError("--paper keeps only the films that are linked to DBpedia, so it needs that graph as --kg.")
     if wiki:
-        records = _with_dbpedia(records, wiki, options.paper, report)
+        records = with_dbpedia(records, wiki, options.paper, report)
     return records if onto else with_diversity(records, labels, report)
 
 
@@ -149,28 +147,3 @@ def _atomic_graph(graph: Bundle | Path | pd.DataFrame) -> dict[str, Source]:
     if isinstance(graph, Path) and graph.suffix == ".kg" and graph.with_suffix(".link").exists():
         return {"links": graph.with_suffix(".link")}
     return {}
-
-
-def _published_graph(report: LoadReport) -> Bundle | None:
-    """The ratings are still worth loading where the graph can't be had."""
-    try:
-        return Bundle(published.download_graph())
-    except DownloadError as error:
-        report.notes.append(str(error))
-        return None
-
-
-def _with_dbpedia(records: Records, kg: Bundle, paper: bool, report: LoadReport) -> Records:
-    source, films, ratings = dbpedia.read_dbpedia(kg, report), records.items, records.events
-    if paper:
-        films, ratings = paper_rules.preprocess(films, ratings, source, report)
-    links = checked_links(films, source, report)
-    facts = dbpedia.film_facts(links, source.triples, paper_rules.PREDICATES if paper else dbpedia.TELLING, report)
-    report.notes.append(
-        f"{len(links):,} films are linked to DBpedia. The other {len(films) - len(links):,} are kept, "
-        "and are reached by genre and co-viewing."
-    )
-    own = [relation for relation in records.schema.relations if relation.name not in FILMS.link_types]
-    schema = records.schema.model_copy(update={"relations": (*FILMS.relations, *own)})
-    facts = pd.concat([records.facts[records.facts["item"].isin(films["id"])], facts])
-    return replace(records, schema=schema, items=films, events=ratings, facts=facts)

@@ -12,10 +12,10 @@ from unbubble.ingest.attributes import RelationNames, relation_for
 from unbubble.ingest.carried import DESCRIBING, carried_catalogue
 from unbubble.ingest.catalogue import Catalogue, read_catalogue
 from unbubble.ingest.events import read_events
+from unbubble.ingest.facts import value_facts
 from unbubble.ingest.layouts import Source, open_sheet
 from unbubble.ingest.options import ReadOptions
-from unbubble.ingest.presets.films import FILMS, listed_facts, release_year, value_facts
-from unbubble.ingest.presets.movielens import readable_title
+from unbubble.ingest.presets.movielens import with_conventions
 from unbubble.ingest.report import LoadReport
 from unbubble.ingest.roles import Roles, plain, quoted, words_for
 from unbubble.ingest.sheets import Sheet
@@ -65,11 +65,7 @@ class TableReader:
 
         noun, verb = words or words_for(self.headers)
         noun, verb = (self.stored.schema.noun, self.stored.schema.verb) if self.stored else (noun, verb)
-        items, facts, relations = catalogue
-        if noun == "film":
-            items = items.assign(name=items["name"].map(readable_title).astype("str"))
-            facts.append(listed_facts(items["id"], release_year(items["name"]), "RELEASED_IN", "year:"))
-            relations["year"] = FILMS.relation("RELEASED_IN")
+        items, facts, relations = with_conventions(catalogue, noun)
         every = pd.concat([items, pd.DataFrame({"id": events["item"].unique(), "name": ""})])
         every = pd.concat([every, self.stored.items] if self.stored else [every]).drop_duplicates("id")
         if "tags" in parts:

@@ -1,13 +1,19 @@
-"""The schema of a film catalogue."""
+"""The schema of a film catalogue, and what its titles say."""
 
+import re
+
+import numpy as np
 import pandas as pd
 
+from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.schema import HAS_GENRE, Relation, Schema
-from unbubble.graph.spelling import spelling_key
+from unbubble.graph.spelling import simplified
+from unbubble.ingest.facts import listed_facts, role
 
-
-def role(name: str, verb: str, appeal: float) -> Relation:
-    return Relation(name=name, kind="person", verb=verb, both=f"{{}} {verb} both", appeal=appeal)
+NUMERALS = {numeral: n for n, numeral in enumerate(("ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"), 2)}
+SEQUEL = re.compile(rf"(?:the )?(?P<stem>.+?) (?:part )?(?P<number>[2-9]|{'|'.join(NUMERALS)})(?: .*)?")
+SERIES = re.compile(r"series|franchise|sequel|prequel|trilogy|remake|^based_on$", re.IGNORECASE)
+"""In the name of an entity or a relation, it gives a series away."""
 
 
 FILMS = Schema(
@@ -44,21 +50,6 @@ FILMS = Schema(
 )
 
 
-def listed_facts(items: "pd.Series[str]", cells: "pd.Series[str]", relation: str, prefix: str) -> pd.DataFrame:
-    """Facts from cells such as `Comedy|Drama`."""
-    values = cells.str.split("|").explode().dropna().astype("str").str.strip()
-    return value_facts(items[values.index], values, relation, prefix)
-
-
-def value_facts(items: "pd.Series[str]", values: "pd.Series[str]", relation: str, prefix: str) -> pd.DataFrame:
-    """An entity's id is its name after `prefix`. Values that differ in case or punctuation take the usual spelling."""
-    spellings = values.value_counts().index.to_series()
-    usual = spellings.groupby([spelling_key(name) for name in spellings]).transform("first")
-    names = values.map(usual).astype("str").array
-    facts = pd.DataFrame({"item": items.array, "relation": relation, "name": names})
-    return facts.assign(entity=prefix + facts["name"])[facts["name"] != ""]
-
-
 def release_year(titles: "pd.Series[str]") -> "pd.Series[str]":
     return titles.str.extract(r"\((\d{4})\)$", expand=False)
 
@@ -67,3 +58,31 @@ def catalogue_facts(films: pd.DataFrame) -> pd.DataFrame:
     """What a table of `id`, `name` and `genres` says with no outside graph."""
     genres = listed_facts(films["id"], films["genres"], HAS_GENRE, "genre:")
     return pd.concat([genres, listed_facts(films["id"], release_year(films["name"]), "RELEASED_IN", "year:")])
+
+
+CREDITS = {
+    r"director|directed by": ("director", FILMS.relation("DIRECTED_BY")),
+    r"act(or|ress)|cast|star|starring": ("actor", FILMS.relation("STARRING")),
+    r"(screen)?writer|written by": ("writer", FILMS.relation("WRITTEN_BY")),
+    r"producer|produced by": ("producer", FILMS.relation("PRODUCED_BY")),
+    r"composer|music by": ("composer", FILMS.relation("MUSIC_BY")),
+    r"cinematograph(y|er)": ("cinematographer", FILMS.relation("FILMED_BY")),
+}
+"""The label and the relation for a column or a predicate, by a pattern for its name."""
+
+
+def numbered_series(graph: KnowledgeGraph) -> list[dict[int, int]] | None:
+    """For each series, its items by their number. None for a catalogue of other things.
+
+    A sequel's title is another film's with a number from 2 to 9, in digits or Roman, and any subtitle.
+    """
+    if graph.schema.noun != FILMS.noun:
+        return None
+    keys = [simplified(re.sub(r"\(.*\)", "", name)).removeprefix("the ") for name in graph.items["name"].tolist()]
+    series: dict[str, dict[int, int]] = {}
+    for row, key in enumerate(keys):
+        if match := SEQUEL.fullmatch(key):
+            series.setdefault(match["stem"], {})[NUMERALS.get(match["number"]) or int(match["number"])] = row
+    for row in np.argsort(graph.views, kind="stable").tolist():  # of a film and its remake, the better known
+        series.get(keys[row], {})[1] = row
+    return list(series.values())

@@ -1,15 +1,19 @@
-"""Checks each link from a film to DBpedia. A path through a wrong link would state a falsehood."""
+"""Joins films to DBpedia, checking each link. A path through a wrong one would state a falsehood."""
 
 import re
 import unicodedata
 from collections.abc import Collection
+from dataclasses import replace
 from difflib import SequenceMatcher
 
 import pandas as pd
 
+from unbubble.graph.records import Records
 from unbubble.graph.spelling import NUMERALS
-from unbubble.ingest.presets.dbpedia import Dbpedia, page_title, without_qualifier
-from unbubble.ingest.presets.films import release_year
+from unbubble.ingest.files import Bundle
+from unbubble.ingest.presets import paper as paper_rules
+from unbubble.ingest.presets.dbpedia import TELLING, Dbpedia, film_facts, page_title, read_dbpedia, without_qualifier
+from unbubble.ingest.presets.films import FILMS, release_year
 from unbubble.ingest.report import LoadReport
 
 NO_TRIPLES = "film links to a page with no facts"
@@ -22,6 +26,22 @@ MAX_YEARS_APART = 2  # a festival premiere can come well before the release
 MISSPELLING = 0.88
 FILLERS = {"the", "a", "an", "la", "le", "les", "l", "il", "el", "and", "part"}
 SPELLINGS = NUMERALS | {"dr": "doctor", "sixth": "6th", "monsieur": "mr"}
+
+
+def with_dbpedia(records: Records, kg: Bundle, paper: bool, report: LoadReport) -> Records:
+    source, films, ratings = read_dbpedia(kg, report), records.items, records.events
+    if paper:
+        films, ratings = paper_rules.preprocess(films, ratings, source, report)
+    links = checked_links(films, source, report)
+    facts = film_facts(links, source.triples, paper_rules.PREDICATES if paper else TELLING, report)
+    report.notes.append(
+        f"{len(links):,} films are linked to DBpedia. The other {len(films) - len(links):,} are kept, "
+        "and are reached by genre and co-viewing."
+    )
+    own = [relation for relation in records.schema.relations if relation.name not in FILMS.link_types]
+    schema = records.schema.model_copy(update={"relations": (*FILMS.relations, *own)})
+    facts = pd.concat([records.facts[records.facts["item"].isin(films["id"])], facts])
+    return replace(records, schema=schema, items=films, events=ratings, facts=facts)
 
 
 def checked_links(films: pd.DataFrame, dbpedia: Dbpedia, report: LoadReport) -> pd.DataFrame:

@@ -8,10 +8,12 @@ import pandas as pd
 from unbubble.errors import InputError
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.records import Records
+from unbubble.ingest.catalogue import Catalogue
 from unbubble.ingest.events import without_mistyped_years
+from unbubble.ingest.facts import listed_facts
 from unbubble.ingest.files import Bundle
 from unbubble.ingest.options import ReadOptions
-from unbubble.ingest.presets.films import FILMS, catalogue_facts
+from unbubble.ingest.presets.films import FILMS, catalogue_facts, release_year
 from unbubble.ingest.ratings import read_ratings
 from unbubble.ingest.report import LoadReport
 from unbubble.ingest.sheets import Sheet
@@ -49,6 +51,15 @@ def readable_title(title: str) -> str:
         return match["article"] + " " * (not match["article"].endswith("'")) + match["title"]
 
     return TRAILING_ARTICLE.sub(move_article, " ".join(html.unescape(title).split()))
+
+
+def with_conventions(catalogue: Catalogue, noun: str) -> Catalogue:
+    """Any table of films may write its titles as MovieLens does, with the article last and then the year."""
+    if noun != FILMS.noun:
+        return catalogue
+    items = catalogue.items.assign(name=catalogue.items["name"].map(readable_title).astype("str"))
+    years = listed_facts(items["id"], release_year(items["name"]), "RELEASED_IN", "year:")
+    return Catalogue(items, [*catalogue.facts, years], catalogue.relations | {"year": FILMS.relation("RELEASED_IN")})
 
 
 def _films(bundle: Bundle, encoding: str | None, report: LoadReport) -> pd.DataFrame:

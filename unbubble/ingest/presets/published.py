@@ -5,6 +5,9 @@ from pathlib import Path
 
 from unbubble import folders
 from unbubble.download import fetch
+from unbubble.errors import DownloadError
+from unbubble.ingest.files import Bundle
+from unbubble.ingest.report import LoadReport
 
 RATINGS_URL = "https://files.grouplens.org/datasets/movielens"
 RATINGS = {"ml-1m.zip": "md5:c4d9eecfca2ab87c1945afe126590906"}
@@ -32,3 +35,12 @@ def download_graph() -> Path:
     folder = folders.cache() / "ml-1m-kg"
     fetch(os.environ.get("UNBUBBLE_DATA_MIRROR", GRAPH_URL), GRAPH, folder, GRAPH_REMEDY)
     return folder
+
+
+def graph_if_available(report: LoadReport) -> Bundle | None:
+    """The ratings are still worth loading where the graph can't be had."""
+    try:
+        return Bundle(download_graph())
+    except DownloadError as error:
+        report.notes.append(str(error))
+        return None

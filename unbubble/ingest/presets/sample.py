@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from unbubble.graph.records import Records
-from unbubble.ingest.presets.films import FILMS, catalogue_facts, listed_facts
+from unbubble.ingest.facts import listed_facts
+from unbubble.ingest.presets.films import FILMS, catalogue_facts
 
 CREDITS = {"directors": "DIRECTED_BY", "stars": "STARRING"}
 VIEWERS = 500

@@ -23,24 +23,21 @@ from unbubble.studies.vectors.text import unit
 FORMAT = "1"
 SIZE = 300
 STEPS_PER_ROOT_EVENT, FEWEST_STEPS, MOST_STEPS = 1.0, 100, 1500
-MAKERS = ("DIRECTED_BY", "HAS_AUTHOR", "TAUGHT_BY")
 TRUSTED_AT = 20
 """With this many events, an item's vectors count for half, and its factors' for the rest."""
 RETRAIN_AT_DRIFT = 0.2
 
 
 def default_factors(graph: KnowledgeGraph) -> list[int]:
-    """The genre, and who made the item or else the topic that divides the catalogue best."""
+    """The genre, and the people who make the best reason, or else the topic that divides the catalogue best."""
     relations = graph.schema.relations
-    topics = {
-        code: math.inf
-        if relation.name in MAKERS
-        else spread(graph.facts[graph.facts["relation"] == code], len(graph.items))
+    merits = {
+        code: (relation.appeal if relation.kind == "person" else 0, spread(facts, len(graph.items)))
         for code, relation in enumerate(relations)
-        if relation.kind in ("person", "topic")
+        if relation.kind in ("person", "topic") and len(facts := graph.facts[graph.facts["relation"] == code])
     }
     genres = [code for code, relation in enumerate(relations) if relation.kind == "genre"]
-    return sorted(genres + sorted(topics, key=lambda code: -topics[code])[:1])
+    return sorted(genres + sorted(merits, key=merits.__getitem__, reverse=True)[:1])
 
 
 def factor_weights(graph: KnowledgeGraph, relations: list[int]) -> pd.DataFrame:

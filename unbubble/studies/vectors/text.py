@@ -18,11 +18,12 @@ SAYS_LITTLE = 10
 THIN = 0.3  # of the median text's squared weight
 MOST_WORDS = 600  # of one item
 ONE_WORD = re.compile(r"^(?!\d+$)\S*\d\S*$|\b(Awards?|[Ww]inners)\b")
-FILLERS = ENGLISH_STOP_WORDS | {"film", "films"}
 
 
 def words_of(text: str) -> list[str]:
-    return [word for word in re.findall(r"[^\W\d_]{2,}", text.casefold()) if word not in FILLERS][:MOST_WORDS]
+    return [word for word in re.findall(r"[^\W\d_]{2,}", text.casefold()) if word not in ENGLISH_STOP_WORDS][
+        :MOST_WORDS
+    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,7 @@ class Documents:
         pairs = pd.DataFrame(
             {"item": np.arange(len(texts)).repeat(list(map(len, texts))), "word": [w for t in texts for w in t]}
         )
+        pairs = pairs[~pairs["word"].isin([graph.schema.noun, f"{graph.schema.noun}s"])]  # true of every item
         pairs = pairs[pairs.groupby("word")["item"].transform("nunique") > 1]
         word, vocabulary = pd.factorize(pairs["word"], sort=True)
         return cls(pairs["item"].to_numpy(np.int64), word.astype(np.int64), list(vocabulary), len(items), with_labels)
