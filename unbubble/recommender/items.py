@@ -52,10 +52,10 @@ class ItemList:
     def take(self, which: Ints | Bools | Sequence[int] | Sequence[bool]) -> Self:
         """The items at some positions, in that order; or, given a flag for each item, those where it is true."""
         index = np.asarray(which) if len(which) else np.empty(0, np.int64)
-        if index.dtype == bool and len(index) == len(self) and index.all():
-            return self
-        fields = {name: values[index] for name, values in self.fields.items()}
-        return replace(self, rows=self.rows[index], scores=self.scores[index], fields=fields)
+        if index.dtype == bool:
+            index = np.flatnonzero(self._column(index, "flags"))
+        fields = {name: values.take(index) for name, values in self.fields.items()}
+        return replace(self, rows=self.rows.take(index), scores=self.scores.take(index), fields=fields)
 
     def head(self, count: int) -> Self:
         return self.take(np.arange(min(count, len(self))))

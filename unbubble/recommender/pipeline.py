@@ -94,9 +94,10 @@ class Pipeline:
 def _union(parts: Sequence[ItemList], allowed: ItemList) -> ItemList:
     if len(parts) == 1:
         return parts[0]
-    is_candidate = np.logical_or.reduce([part.mask() for part in parts])  # [items]
-    paths = next((part.paths for part in parts if part.paths), None)
-    return replace(allowed.take(is_candidate[allowed.rows]), paths=paths)
+    if max(map(len, parts)) < len(allowed):
+        is_candidate = np.logical_or.reduce([part.mask() for part in parts])  # [items]
+        allowed = allowed.take(is_candidate[allowed.rows])
+    return replace(allowed, paths=next((part.paths for part in parts if part.paths), None))
 
 
 def _normalised(items: ItemList) -> ItemList:

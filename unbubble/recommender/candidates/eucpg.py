@@ -79,7 +79,7 @@ class EUCPG:
         if query.encoding is None:
             return items.head(0)
         search = self._search(query, query.encoding.policy, items.mask() & ~query.context.barred)
-        is_reached = np.bincount(search.leaves.node, minlength=query.catalogue.items) > 0
+        is_reached = ItemList.of(search.leaves.node, query.catalogue).mask()
         return replace(items.take(is_reached[items.rows]), paths=search)
 
     def _search(self, query: Query, policy: PathPolicy, is_wanted: Bools) -> PathSearch:

@@ -80,12 +80,10 @@ class _Objective:
         self.floor = floor * scale**settings.diversity_power * math.log(size, settings.page_size)
         self.cap = max(1, size - round(size * scale * settings.other_genres))
 
-    def __call__(self, mix: Floats, count: Floats) -> Floats:
-        """[..., genres] each -> [...]: from each genre's weight in a page, and its number of items."""
+    def of_mix(self, mix: Floats) -> Floats:
+        """[..., genres] -> [...]: the terms for entropy, from each genre's weight in a page."""
         entropy = genre_entropy(mix)
-        shortfall = (self.floor - entropy).clip(min=0)
-        excess = (count - self.cap).clip(min=0).sum(-1)
-        return self.entropy_price * entropy - self.floor_price * shortfall - excess
+        return self.entropy_price * entropy - self.floor_price * (self.floor - entropy).clip(min=0)
 
 
 def _exchanged(merit: Floats, genres: Floats, objective: _Objective, most_swaps: int) -> Ints:
@@ -96,10 +94,11 @@ def _exchanged(merit: Floats, genres: Floats, objective: _Objective, most_swaps:
     page = np.arange(objective.size)
     for _ in range(most_swaps):
         mix = genres[page].sum(0)  # [genres]
-        count = member[page].sum(0)  # [genres]
         mix_after = (mix - genres[page]).clip(min=0)[:, None] + genres  # [page, pool, genres]
-        count_after = (count - member[page])[:, None] + member  # [page, pool, genres]
-        gain = objective(mix_after, count_after) - objective(mix, count) + relevance - relevance[page, None]
+        is_full = member[page].sum(0) - member[page] >= objective.cap  # [page, genres]: once that item has left
+        over_cap = np.einsum("lg,jg->lj", is_full.astype(np.float32), member)  # [page, pool]: for the joining item
+        gain = objective.of_mix(mix_after) - objective.of_mix(mix) + relevance - relevance[page, None]
+        gain -= over_cap - over_cap[np.arange(len(page)), page, None]
         gain[:, page] = -np.inf
         leaving, joining = np.unravel_index(gain.argmax(), gain.shape)
         if gain[leaving, joining] < LEAST_GAIN:

@@ -29,7 +29,9 @@ class PathProbability:
         if items.paths is None:
             return {}
         leaves = items.paths.leaves
-        mass = np.bincount(leaves.node, leaves.probability, query.catalogue.items)[items.rows].astype(np.float32)
+        mass = np.zeros(query.catalogue.items, np.float32)
+        np.add.at(mass, leaves.node, leaves.probability)
+        mass = mass[items.rows]
         return {"walk": np.log(mass + 1 / query.catalogue.items), "unreached": mass == 0}
 
 
