@@ -5,13 +5,20 @@ import zipfile
 from dataclasses import replace
 
 import pytest
-from builders import assert_same_graph, named_facts, planted_graph
+from builders import assert_same_graph, named_facts, planted_graph, train
 
 from unbubble.cypher.datasets import find_dataset
 from unbubble.cypher.export import export
 from unbubble.cypher.load import load
+from unbubble.evaluation.metrics import Metrics
+from unbubble.evaluation.splits import split_events
+from unbubble.evaluation.trial import Trial
+from unbubble.evaluation.tuning.fit import fit
+from unbubble.gnn.settings import TrainSettings
+from unbubble.graph.snapshot import Snapshot
 from unbubble.ingest.presets import published
 from unbubble.ingest.sources import read_source
+from unbubble.recommender.engine import Recommender
 
 
 @pytest.fixture(scope="module")
@@ -48,3 +55,15 @@ def test_a_million_ratings_are_loaded_and_deleted_on_a_small_heap(database, grap
     assert_same_graph(export(database, find_dataset(database, "million")), graph)
     load(database, planted_graph("million"))
     assert database.read("MATCH ()-[w:WATCHED]->() RETURN count(w)")[0][0] < 500_000
+
+
+@pytest.mark.slow
+def test_the_default_list_stays_accurate_and_diverse_on_real_ratings(shared):
+    """MovieLens-100K, each user's last 20% held out. The first floor is the NDCG of tuned EASE."""
+    split = split_events(read_source(shared / "ml-100k-atomic.zip")[0], "user")
+    model = fit(split.train, TrainSettings(epochs=3, width=64), train)
+    trial, metrics = Trial(Recommender(model, Snapshot(split.train)), split), Metrics(split)
+    plain, default = (metrics.score(trial.lists(diversity))[10] for diversity in (0, 0.5))
+    assert plain["ndcg"]["mean"] > 0.255
+    assert default["ndcg"]["mean"] > 0.23
+    assert default["one_genre_share"]["mean"] == 0 < plain["one_genre_share"]["mean"]

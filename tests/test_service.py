@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import psutil
 import pytest
-from builders import ids_of
+from builders import ids_of, shop
 from serving import eventually, served
 
 from unbubble import Unbubble, folders
@@ -41,6 +41,10 @@ def test_every_route_answers_as_the_python_api_does(client, twin):
             client.post("/api/recommendations", json={"liked": ["jaws", 9], **filters}),
             twin.recommend(liked=[1, 9], **filters),
         ),
+        (
+            client.post("/api/recommendations", json={"user": 42, "scores": {"1": 3, "10": 2e9, "9": -1}}),
+            twin.recommend(42, scores={1: 3, 10: 2e9, 9: -1}),
+        ),
         (client.get("/api/users/42/explain", params={"item": "jaws"}), twin.explain(42, 1)),
         (client.get("/api/explore", params={"item": 9, "similar": True}), twin.explore(9, across=None)),
         (client.get("/api/users/42/bubble"), twin.bubble(42)),
@@ -68,9 +72,10 @@ def test_every_route_answers_as_the_python_api_does(client, twin):
         ("/api/recommendations", b" " * 300_000, 413, "256 KB"),
         ("/api/recommendations", iter([b" " * 150_000] * 2), 413, "256 KB"),
         ("/api/users/42/feedback", b'{"item": "1", "kind": "love"}', 422, "'like', 'dislike' or 'hide'"),
+        ("/api/recommendations", b'{"user": "42", "scores": {"1": NaN}}', 422, "finite number"),
         ("/api/surveys", b'{"favourite": "1"}', 422, "no answer"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_a_bad_request_is_refused_with_its_cause(client, path, body, status, message):
     response = client.request(
@@ -133,6 +138,29 @@ def test_a_new_model_and_a_reloaded_graph_are_picked_up_with_no_failed_request(c
     assert [asker.result() for asker in askers] == [{200}] * 2
     assert before != client.get(LIST).json() == twin.recommend(42).to_dict()
     assert client.get("/api/users/500/recommendations").status_code == 404
+
+
+@pytest.mark.slow
+def test_no_request_trains_even_once_the_data_is_wholly_new(twin, home, tmp_path):
+    folder = shutil.copytree(folders.model_folder(home, "served"), folders.model_folder(home, "replaced"))
+    (tmp_path / "served_stages.py").write_text(
+        "class NoMugs:\n def keep(_, query, items): return ['Mug' not in t for t in items.titles]"
+    )
+    (tmp_path / "own.toml").write_text("stages = ['served_stages:NoMugs']")
+    with Unbubble("replaced") as app:
+        app.load("sample")
+        with served("replaced", UNBUBBLE_CONFIG=str(tmp_path / "own.toml")) as client:
+            learnt = {file: file.read_bytes() for file in (*folder.glob("weights*"), *folder.glob("vectors*"))}
+            events, items = shop(40)
+            app.load(events, items=items)
+            listed = client.get("/api/users/c0/recommendations", params={"k": 32}).json()
+            assert "No model fits" in listed["note"]
+            assert {entry["title"].split()[1] for entry in listed["items"]} == set(items["category"]) - {"Mug"}
+            assert client.get("/api/explore", params={"item": "000"}).json()["items"]
+            assert client.get("/api/users/c0/bubble").status_code == 200
+            assert learnt == {file: file.read_bytes() for file in (*folder.glob("weights*"), *folder.glob("vectors*"))}
+            app.train(epochs=1)
+            assert client.get("/api/users/c0/recommendations").json()["note"] is None
 
 
 @pytest.mark.slow

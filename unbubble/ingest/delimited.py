@@ -1,4 +1,7 @@
-"""Reads CSV and its relatives, whatever their separator and however many title lines stand above the header."""
+"""Reads CSV and its relatives, whatever their separator and however many title lines stand above the header.
+
+The parser is Python's own, in its strict mode. pandas and pyarrow silently join the rows between two stray quotes.
+"""
 
 import csv
 import io
