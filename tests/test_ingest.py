@@ -80,12 +80,12 @@ def test_files_as_people_save_them_give_the_same_graph(tmp_path, save):
     ("changed", "message"),
     [
         ({"ratings": RATINGS + "3::7::4\n"}, r"ratings.dat, line 5: expected user::item::rating::time"),
-        ({"ratings": RATINGS + "\n3::7::great::978300001\n"}, r"line 6: the rating 'great'"),
-        ({"ratings": RATINGS + "3::7::4::978300001000\n"}, r"line 5: the time .* seconds"),
-        ({"movies": MOVIES.replace("|", ";")}, r"line 1: the genres .* separated by"),
+        ({"ratings": RATINGS + "\n3::7::great::978300001\n"}, r"line 6: 'great' in rating"),
+        ({"ratings": RATINGS + "3::7::4::978300001000\n"}, r"line 5: .* in time .* seconds"),
+        ({"movies": MOVIES.replace("|", ";")}, r"line 1: .* in genres .* separated by"),
         ({"ratings": ""}, r"ratings.dat is empty"),
         ({"ratings": "1::55::4::978300001\n"}, r"belong together"),
-        ({"movies": MOVIES + "7::Another (1990)::Drama\n"}, r"movies.dat, line 6: the id '7' is not unique"),
+        ({"movies": MOVIES + "7::Another (1990)::Drama\n"}, r"movies.dat, line 6: '7' in id is not unique"),
         ({"movies": MOVIES.encode().decode("latin-1")}, r"movies.dat, line 2: .*--encoding utf-8"),
     ],
 )

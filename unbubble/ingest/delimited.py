@@ -5,13 +5,15 @@ The parser is Python's own, in its strict mode. pandas and pyarrow silently join
 
 import csv
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from unbubble.errors import InputError
+from unbubble.ingest.files import Bundle, decoding
 from unbubble.ingest.sheets import ATOMIC_TYPE, Sheet, check_width, text_sheet
 
 SEPARATORS = "\t,;|"
@@ -76,3 +78,21 @@ def _delimited(name: str, lines: Iterator[str], skipped: int, separator: str) ->
     return text_sheet(
         name, header, [pa.chunked_array(parts) for parts in zip(*chunks, strict=True)], np.array(starts), "line"
     )
+
+
+def read_headerless(bundle: Bundle, name: str, columns: Sequence[str], separator: str, encoding: str) -> Sheet:
+    """A file with known columns, no header and no quoting. Its separator may be of several characters, such as `::`."""
+    with decoding(name, encoding):
+        text = bundle.read(name).decode(encoding).removeprefix("\ufeff")
+    lines = pa.array(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), pa.large_string())
+    numbers = np.flatnonzero(pc.match_substring_regex(lines, r"[^\s:]").to_numpy(zero_copy_only=False)) + 1
+    if not len(numbers):
+        raise InputError(f"{name} is empty.")
+    fields = pc.split_pattern(lines.take(numbers - 1), separator)
+    for number in numbers[pc.list_value_length(fields).to_numpy() != len(columns)][:1]:
+        layout = separator.replace("\t", " <tab> ").join(columns)
+        raise InputError(
+            f"{name}, line {number}: expected {layout} but found {lines[number - 1].as_py().strip()[:80]!r}."
+        )
+    cells = {column: pc.utf8_trim_whitespace(pc.list_element(fields, at)) for at, column in enumerate(columns)}
+    return Sheet(name, pa.table(cells).to_pandas().set_axis(numbers))

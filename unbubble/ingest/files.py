@@ -1,18 +1,13 @@
-"""Reads files, alone or found in a zip or a folder, and the headerless tables of MovieLens-1M and its graph."""
+"""Reads files, alone or found in a zip or a folder."""
 
 import gzip
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO
-
-import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from unbubble.errors import InputError
 from unbubble.graph.export import MANIFEST
@@ -113,35 +108,3 @@ class Bundle:
             raise InputError(
                 f"{self.path} can't be unpacked ({error}). Unpack it yourself, or fetch it again."
             ) from error
-
-    def table(self, name: str, columns: Sequence[str], separator: str, encoding: str) -> "Table":
-        with decoding(name, encoding):
-            text = self.read(name).decode(encoding).removeprefix("\ufeff")
-        return Table(name, text, columns, separator)
-
-
-class Table:
-    """A file with no header and no quoting. `frame` is indexed by line number, and skips empty lines."""
-
-    def __init__(self, name: str, text: str, columns: Sequence[str], separator: str) -> None:
-        self.name = name
-        lines = pa.array(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), pa.large_string())
-        fields = pc.split_pattern(lines, separator)
-        filled = pc.match_substring_regex(lines, r"[^\s:]").to_numpy(zero_copy_only=False)
-        numbers, fields = np.flatnonzero(filled) + 1, fields.filter(filled)
-        if not len(numbers):
-            raise InputError(f"{name} is empty.")
-        if len(wrong := np.flatnonzero(pc.list_value_length(fields).to_numpy() != len(columns))):
-            layout = separator.replace("\t", " <tab> ").join(columns)
-            line = lines[numbers[wrong[0]] - 1].as_py().strip()[:80]
-            raise InputError(f"{name}, line {numbers[wrong[0]]}: expected {layout} but found {line!r}.")
-        cells = {column: pc.utf8_trim_whitespace(pc.list_element(fields, at)) for at, column in enumerate(columns)}
-        self.frame: pd.DataFrame = pa.table(cells).to_pandas().set_axis(numbers)
-
-    def require(self, column: str, valid: "pd.Series[bool]", expected: str) -> None:
-        if not valid.all():
-            line = valid.index[int(valid.argmin())]
-            raise InputError(f"{self.name}, line {line}: the {column} {self.frame[column][line]!r} is not {expected}.")
-
-    def require_match(self, column: str, pattern: str, expected: str) -> None:
-        self.require(column, self.frame[column].str.fullmatch(pattern), expected)

@@ -38,6 +38,13 @@ class Sheet:
         at = wrong.index[int(wrong.argmax())]
         return InputError(f"{self.name}, {self.unit} {at}: {self.frame[column][at][:80]!r} in {column} {complaint}")
 
+    def require(self, column: str, valid: "pd.Series[bool]", expected: str) -> None:
+        if not valid.all():
+            raise self.fault(column, ~valid, f"is not {expected}.")
+
+    def require_match(self, column: str, pattern: str, expected: str) -> None:
+        self.require(column, self.frame[column].str.fullmatch(pattern), expected)
+
     def without(self, rows: "pd.Series[bool]", why: str, report: LoadReport) -> Self:
         report.drop_rows(self.frame.index[rows], f"rows of {self.name} {why}", self.unit)
         return replace(self, frame=self.frame[~rows]) if rows.any() else self

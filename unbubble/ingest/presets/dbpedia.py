@@ -7,8 +7,10 @@ from urllib.parse import unquote
 
 import pandas as pd
 
-from unbubble.ingest.files import Bundle, Table
+from unbubble.ingest.delimited import read_headerless
+from unbubble.ingest.files import Bundle
 from unbubble.ingest.report import LoadReport
+from unbubble.ingest.sheets import Sheet
 
 RELATIONS = {
     "director": "DIRECTED_BY",
@@ -72,8 +74,8 @@ def without_qualifier(title: str) -> str:
 
 
 def read_dbpedia(bundle: Bundle, report: LoadReport) -> Dbpedia:
-    def read(name: str, *columns: str) -> Table:
-        return bundle.table(name, columns, "\t", "utf-8-sig")
+    def read(name: str, *columns: str) -> Sheet:
+        return read_headerless(bundle, name, columns, "\t", "utf-8-sig")
 
     def lookup(name: str) -> "pd.Series[str]":
         table = read(name, "id", "uri")

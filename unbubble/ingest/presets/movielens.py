@@ -9,6 +9,7 @@ from unbubble.errors import InputError
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.records import Records
 from unbubble.ingest.catalogue import Catalogue
+from unbubble.ingest.delimited import read_headerless
 from unbubble.ingest.events import without_mistyped_years
 from unbubble.ingest.facts import listed_facts
 from unbubble.ingest.files import Bundle
@@ -64,7 +65,7 @@ def with_conventions(catalogue: Catalogue, noun: str) -> Catalogue:
 
 def _films(bundle: Bundle, encoding: str | None, report: LoadReport) -> pd.DataFrame:
     """Columns: id, name, genres."""
-    table = bundle.table("movies.dat", ["id", "title", "genres"], "::", encoding or "latin-1")
+    table = read_headerless(bundle, "movies.dat", ["id", "title", "genres"], "::", encoding or "latin-1")
     table.require_match("id", r"\d+", AN_ID)
     table.require_match("title", r".+", "a title")
     table.require_match("genres", r"[^;,\t]*", "a list separated by |")
@@ -81,7 +82,7 @@ def _films(bundle: Bundle, encoding: str | None, report: LoadReport) -> pd.DataF
 
 def _rating_lines(bundle: Bundle, films: pd.DataFrame, encoding: str, report: LoadReport) -> Sheet:
     """Columns: user, item, rating, time."""
-    table = bundle.table("ratings.dat", ["user", "item", "rating", "time"], "::", encoding)
+    table = read_headerless(bundle, "ratings.dat", ["user", "item", "rating", "time"], "::", encoding)
     table.require_match("user", r"\d+", AN_ID)
     table.require_match("item", r"\d+", "a whole number")
     table.require_match("rating", r"-?\d+(\.\d+)?", "a number")
@@ -99,6 +100,6 @@ def _genders(bundle: Bundle, encoding: str) -> dict[str, str]:
     """By user. The file is optional, other sets put other things in it, and the rest of what it says is not read."""
     if not bundle.find("users.dat") or bundle.read("users.dat").lstrip().partition(b"\n")[0].count(b"::") < 4:
         return {}
-    table = bundle.table("users.dat", ["user", "gender", "age", "occupation", "zip"], "::", encoding)
+    table = read_headerless(bundle, "users.dat", ["user", "gender", "age", "occupation", "zip"], "::", encoding)
     table.require_match("user", r"\d+", AN_ID)
     return dict(zip(table.frame["user"], table.frame["gender"].str.upper(), strict=True))

@@ -31,7 +31,7 @@ def _simulate_viewers(ids: np.ndarray, facts: pd.DataFrame) -> pd.DataFrame:
     traits *= traits.sum(0) > 1
     traits /= np.linalg.norm(traits, axis=1, keepdims=True)
     alike = traits @ traits.T
-    fame = random.normal(0, 0.5, len(ids))
+    popularity = random.normal(0, 0.5, len(ids))
 
     events = []
     for user in range(1, VIEWERS + 1):
@@ -39,7 +39,7 @@ def _simulate_viewers(ids: np.ndarray, facts: pd.DataFrame) -> pd.DataFrame:
         taste, film = alike[favourites].max(0), favourites[0]
         unseen, day = np.ones(len(ids), bool), random.randint(365)
         for _ in range(random.randint(*HISTORY_LENGTHS)):
-            appeal = fame + TASTE_PULL * taste + LAST_FILM_PULL * alike[film] + random.gumbel(size=len(ids))
+            appeal = popularity + TASTE_PULL * taste + LAST_FILM_PULL * alike[film] + random.gumbel(size=len(ids))
             film = np.where(unseen, appeal, -np.inf).argmax()
             unseen[film], day = False, day + random.randint(1, 15)
             stars = np.clip(round(3.0 + 2.5 * taste[film] + random.normal(0, 0.8)), 1, 5)
