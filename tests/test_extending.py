@@ -10,7 +10,7 @@ from typing import get_type_hints
 import numpy as np
 import pandas as pd
 import pytest
-from builders import NARROW, ids_of, outcome_for, planted_graph, train
+from builders import NARROW, graph_of, ids_of, outcome_for, planted_graph, train
 from conftest import ROOT
 from hypothesis import given
 from hypothesis import strategies as st
@@ -80,6 +80,9 @@ def test_each_kind_of_stage_has_its_effect(with_stages):
     assert ids(signals=lambda _, items: {"margin": [50 * (item == worst) for item in items.ids]})[:2] == [worst, best]
     unseen = sorted(ids_of(with_stages().recommend("42", 120, 0)), key=int)
     assert ids(rank=lambda _, items: items.with_scores([-int(item) for item in items.ids])) == unseen[:10]
+    bonus = stage(signals=lambda _, items: {"margin": [50 * (item == worst) for item in items.ids]})
+    outside = stage(score=lambda *_: {best: 2, worst: 1})
+    assert ids_of(with_stages(outside, bonus).recommend("42", diversity=0)) == [worst, best]
     assert ids(rerank=lambda _, items: items.take(range(1, len(items))))[:9] == rest
     only_paths = outcome_for(with_stages(stage(candidates=lambda _, items: items.head(0))), "42").ranked
     assert set(only_paths.rows) == set(only_paths.paths.leaves.node)
@@ -175,6 +178,12 @@ def test_a_bad_table_of_scores_is_refused(sample, tmp_path, text, message):
 def test_bad_scores_in_a_call_are_refused(app, scores):
     with pytest.raises(InputError):
         app.recommend(42, scores=scores)
+
+
+def test_ids_that_a_spreadsheet_wrote_as_thousands_are_refused():
+    graph = graph_of("x", ["7", "1196"], [("1", "7", 5)])
+    with pytest.raises(InputError, match="'1,196' has a thousands separator"):
+        ScoreTable(pd.DataFrame({"user": "1", "item": ["7", "1,196"], "score": [2, 1]}), graph)
 
 
 def test_printed_settings_are_a_config_file_that_changes_nothing_until_it_is_edited(app, run, tmp_path):

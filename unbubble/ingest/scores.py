@@ -18,6 +18,7 @@ from unbubble.progress import log
 
 SCORE_NAMES = ("score", r"pred(iction|icted(score|rating))?|rating|relevance|prob(ability)?")
 """In order of preference."""
+GROUPED = r"\d{1,3}(\D\d{3})+"
 
 
 def read_ranked(source: Path | pd.DataFrame) -> pd.DataFrame:
@@ -91,11 +92,13 @@ class ScoreTable:
 def _is_known(ids: "pd.Series[str]", known: "pd.Series[str]", role: str, name: str, dataset: str) -> "pd.Series[bool]":
     check_leading_zeros(ids, known, role, repr(dataset))
     is_known = ids.isin(known)
+    unknown = ids[~is_known].drop_duplicates()
+    is_grouped = unknown.str.fullmatch(GROUPED) & unknown.str.replace(r"\D", "", regex=True).isin(known)
+    for grouped in unknown[is_grouped].head(1):
+        raise InputError(f"In {name}, the {role} {grouped!r} has a thousands separator. Export the ids as text.")
     if not is_known.any():
         example = f", such as {ids.iloc[0]!r}," if len(ids) else ""
         raise InputError(f"No {role} of {name}{example} is in {dataset!r}. Use the dataset's ids.")
-    if len(unknown := ids[~is_known].unique()):
-        log.warning(
-            f"{len(unknown):,} {role}s of {name}, such as {unknown[0]!r}, are not in {dataset!r}, and are left out."
-        )
+    if len(unknown):
+        log.warning(f"Left out {len(unknown):,} {role}s of {name} that {dataset!r} lacks, such as {unknown.iloc[0]!r}.")
     return is_known

@@ -14,7 +14,7 @@ from unbubble.recommender.candidates.eucpg import EUCPG, AllItems
 from unbubble.recommender.explain.wording import PathExplainer, explained_list
 from unbubble.recommender.extensions import Stage, with_method
 from unbubble.recommender.filters import Eligible, Selection
-from unbubble.recommender.pipeline import Outcome, Pipeline, Ranker, Signal
+from unbubble.recommender.pipeline import CandidateSource, Outcome, Pipeline, Ranker, Signal
 from unbubble.recommender.query import Query, UserContext
 from unbubble.recommender.ranker import OutsideRanker, WeightedSum
 from unbubble.recommender.request import Request
@@ -65,11 +65,11 @@ class Recommender:
         for scorer in with_method(stages, "score"):
             signals = []
             ranker = OutsideRanker(scorer)
-        own_sources = with_method(stages, "candidates")
+        other_sources: Sequence[CandidateSource] = with_method(stages, "candidates")
         own_rerankers = with_method(stages, "rerank")
         return Pipeline(
             filters=[Eligible(), *with_method(stages, "keep")],
-            sources=[EUCPG(self.source), *own_sources] if own_sources else [EUCPG(self.source), AllItems()],
+            sources=[EUCPG(self.source), *(other_sources or [AllItems()])],
             signals=[*signals, *with_method(stages, "signals")],
             ranker=ranker,
             rerankers=[

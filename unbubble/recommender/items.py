@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import TYPE_CHECKING, Self
 
@@ -55,7 +55,7 @@ class ItemList:
         if index.dtype == bool:
             index = np.flatnonzero(self._column(index, "flags"))
         fields = {name: values.take(index) for name, values in self.fields.items()}
-        return replace(self, rows=self.rows.take(index), scores=self.scores.take(index), fields=fields)
+        return type(self)(self.catalogue, self.rows.take(index), self.scores.take(index), fields, self.paths)
 
     def head(self, count: int) -> Self:
         return self.take(np.arange(min(count, len(self))))
@@ -65,10 +65,12 @@ class ItemList:
         return self.take(np.argsort(-self.scores, kind="stable"))
 
     def with_scores(self, scores: ArrayLike) -> Self:
-        return replace(self, scores=self._column(np.asarray(scores, np.float32), "scores"))
+        scores = self._column(np.asarray(scores, np.float32), "scores")
+        return type(self)(self.catalogue, self.rows, scores, self.fields, self.paths)
 
     def with_fields(self, **fields: Iterable[object]) -> Self:
-        return replace(self, fields={**self.fields, **{name: self._column(fields[name], name) for name in fields}})
+        added = {name: self._column(values, name) for name, values in fields.items()}
+        return type(self)(self.catalogue, self.rows, self.scores, {**self.fields, **added}, self.paths)
 
     def mask(self) -> Bools:
         """[items]: true for the catalogue's items that are in this list."""

@@ -83,10 +83,11 @@ class OutsideRanker:
 
     def rank(self, query: Query, items: ItemList) -> ItemList:
         given = dict(self.scorer.score(query, items).items())
+        ids = text_ids(given)
         scores = np.fromiter(map(_number, given, given.values()), np.float64, len(given))
-        rows = query.catalogue.rows_of(text_ids(given))  # [given]: -1 where an id is unknown
+        rows = query.catalogue.rows_of(ids)  # [given]: -1 where an id is unknown
         if (rows < 0).any() and not self.has_warned:
-            query.catalogue.check_ids(text_ids(given))
+            query.catalogue.check_ids(ids)
             self.has_warned = True
         position = np.full(query.catalogue.items + 1, -1)  # in `items`, of each row and of -1
         position[items.rows] = np.arange(len(items))
@@ -96,7 +97,9 @@ class OutsideRanker:
             raise InputError("An item has two scores, under two ways of writing its id. Give each item one.")
         rank = np.arange(1, len(order) + 1)
         logits = -query.settings.outside_sharpness * np.log(rank + query.settings.outside_offset)
-        return items.take(position[rows[order]]).with_scores(logits).with_fields(outside=scores[order])
+        scored = items.take(position[rows[order]])
+        own_signals = sum(scored.fields.values())
+        return scored.with_scores(logits + own_signals).with_fields(outside=scores[order])
 
 
 def _number(item: object, score: Any) -> float:

@@ -126,7 +126,8 @@ class Overview(Result):
     @classmethod
     def of(cls, catalogue: Catalogue, example_user: str | None, diversity: float) -> Self:
         schema = catalogue.schema
-        named = [r for r in schema.relations if r.kind in ("person", "topic") and "{}" in r.both]
+        walked = map(schema.relation, schema.names("person", "topic"))
+        named = [relation for relation in walked if "{}" in relation.both]  # their entities have names
         attributes = tuple(map(label, [*map(schema.relation, schema.names("genre")), *named]))
         genres = tuple(sorted(catalogue.genre_names))
         return cls(

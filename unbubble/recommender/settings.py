@@ -75,7 +75,7 @@ class ListSettings(Frozen):
     """The share of the discount and of the bonus that this data can afford."""
     returning_long_tail: Share = 0.35
     """The share of that which applies after a break, when scores are much flatter."""
-    outside_long_tail: Share = 0.3
+    outside_long_tail: Share = 0.6
     """The share of the discount that applies to outside scores."""
     new_item_popularity: Share = 2 / 3
     """An item that is new to the model is discounted as one at this quantile. Otherwise new items fill every list."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unbubble.graph.schema import Relation
-from unbubble.graph.source import Catalogue, Edges, Ints
+from unbubble.graph.source import Bools, Catalogue, Edges, Ints
 from unbubble.graph.spelling import says_nothing
 from unbubble.recommender.results import Node
 from unbubble.recommender.settings import ListSettings
@@ -66,7 +66,7 @@ class LinkFinder:
         self.catalogue = catalogue
         self.settings = settings
 
-        def ends(own: Ints, edges: Edges) -> np.ndarray:
+        def ends(own: Ints, edges: Edges) -> Bools:
             """[nodes]: true for one side's own items, and for their entities."""
             is_end = np.zeros(len(catalogue.ids), bool)
             is_end[own] = True

@@ -8,12 +8,12 @@ import { mixOf } from "./person.js";
 
 const KINDS = { like: ["Like", "Liked"], dislike: ["Dislike", "Disliked"], hide: ["Hide", "Hid"] };
 const K = 10;
-const wishes = { more: [] };
+const filters = { more: [] };
 
 function whyBox(person, entry) {
   const area = h("div");
   const explain = async () => {
-    const why = await call(ofUser(person.id, "explain"), { query: { item: entry.item, diversity: wishes.diversity } });
+    const why = await call(ofUser(person.id, "explain"), { query: { item: entry.item, diversity: filters.diversity } });
     return [
       h("ul", {}, why.paths.map((path) => h("li", {}, path.reason))),
       h("p", {}, `It ranks ${why.rank} of ${why.out_of.toLocaleString("en")} by relevance. What moved it most: `,
@@ -24,7 +24,7 @@ function whyBox(person, entry) {
 }
 
 export function listView(person, dataset) {
-  wishes.diversity ??= dataset.diversity;
+  filters.diversity ??= dataset.diversity;
   const list = h("section", { class: "list", "aria-label": "Your list", tabindex: -1 });
   const [mix, paths, said] = [h("div"), h("div"), h("div")];
   let page = 1;
@@ -66,7 +66,7 @@ export function listView(person, dataset) {
   }
 
   const refresh = () => loading(list, "Finding your list…", async (current) => {
-    const body = { ...person.asking(), ...wishes, page, k: K };
+    const body = { ...person.asking(), ...filters, page, k: K };
     const [listed, profile] = await Promise.all([call("recommendations", { body }), person.profile()]).catch((error) => {
       if (current()) [mix, paths, said].forEach((area) => fill(area));
       throw error;
@@ -87,11 +87,11 @@ export function listView(person, dataset) {
   });
 
   function steer(changes) {
-    Object.assign(wishes, changes);
+    Object.assign(filters, changes);
     page = 1;
     refresh();
   }
-  const shown = h("output", {}, wishes.diversity.toFixed(2));
+  const shown = h("output", {}, filters.diversity.toFixed(2));
   const oninput = (event) => {
     shown.value = event.target.valueAsNumber.toFixed(2);
     steer({ diversity: event.target.valueAsNumber });
@@ -104,9 +104,9 @@ export function listView(person, dataset) {
       h("section", { class: "card controls" },
         h("div", { class: "field slider" },
           h("span", {}, h("label", { for: "diversity" }, "Diversity"), " ", shown),
-          h("input", { id: "diversity", type: "range", min: 0, max: 1, step: 0.05, value: wishes.diversity, oninput }),
+          h("input", { id: "diversity", type: "range", min: 0, max: 1, step: 0.05, value: filters.diversity, oninput }),
           h("span", { class: "ends" }, h("small", {}, "More of the same"), h("small", {}, "Widest"))),
-        select("More of", genres, wishes.more[0] ?? "", (genre) => steer({ more: genre ? [genre] : [] }))),
+        select("More of", genres, filters.more[0] ?? "", (genre) => steer({ more: genre ? [genre] : [] }))),
       list,
       h("aside", {},
         h("section", { class: "card" }, h("h2", {}, "The mix"), mix),
