@@ -42,6 +42,7 @@ def test_the_link_shows_exactly_the_lists_paths(app, chromium):
     assert hosts - {None} == {"127.0.0.1"}
 
 
+@pytest.mark.slow
 def test_awkward_ids_reach_the_browser_as_text(database, chromium):
     user, director = "Tom & Jerry's #1; \\ 100% +", '<b>Ann</b> & "Bo" // $x'
     facts = [(item, "DIRECTED_BY", director) for item in ("a&b", "c#d")]
