@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfTransformer
 
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.source import Floats, Ints
@@ -71,13 +71,12 @@ class Documents:
         """
         shape = self.items, max(1, len(self.vocabulary))
         counts = sparse.csr_array((np.ones(len(self.item), np.float32), (self.item, self.word)), shape=shape)
-        counts.data = 1 + np.log(counts.data)
-        counts.data *= np.log((1 + self.items) / np.bincount(counts.indices, minlength=shape[1]).clip(min=1))[
-            counts.indices
-        ]
-        squares = counts.power(2).sum(1)
-        counts.data /= np.sqrt(squares + THIN * np.median(squares)).repeat(np.diff(counts.indptr))
-        return counts
+        transformer = TfidfTransformer(norm=None, sublinear_tf=True).fit(counts)
+        transformer.idf_ -= 1  # scikit-learn adds 1, with which words that most items have would still count
+        weights = sparse.csr_array(transformer.transform(counts))
+        squares = weights.power(2).sum(1)
+        weights.data /= np.sqrt(squares + THIN * np.median(squares)).clip(min=1e-9).repeat(np.diff(weights.indptr))
+        return weights
 
 
 def _label_words(label: str, kind: str) -> list[str]:
