@@ -6,6 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
+import pandas as pd
 import psutil
 import pytest
 from builders import ids_of, shop
@@ -151,8 +152,10 @@ def test_no_request_trains_even_once_the_data_is_wholly_new(twin, home, tmp_path
         app.load("sample")
         with served("replaced", UNBUBBLE_CONFIG=str(tmp_path / "own.toml")) as client:
             learnt = {file: file.read_bytes() for file in (*folder.glob("weights*"), *folder.glob("vectors*"))}
+            app.append(items=pd.DataFrame({"id": [f"new{n}" for n in range(130)]}))
+            assert client.get(LIST).json()["note"] is None
             events, items = shop(40)
-            app.load(events, items=items)
+            app.load(events, items=items, replace=True)
             listed = client.get("/api/users/c0/recommendations", params={"k": 32}).json()
             assert "No model fits" in listed["note"]
             assert {entry["title"].split()[1] for entry in listed["items"]} == set(items["category"]) - {"Mug"}

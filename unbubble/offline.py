@@ -20,7 +20,7 @@ from unbubble.progress import log, track
 from unbubble.recommender.config import Config
 from unbubble.recommender.engine import USERS_AT_ONCE, Recommender
 from unbubble.recommender.filters import Selection
-from unbubble.recommender.placement import is_useless
+from unbubble.recommender.placement import is_outgrown, is_useless
 from unbubble.recommender.query import UserContext
 from unbubble.recommender.request import Request
 from unbubble.recommender.results import ExplainedList
@@ -59,7 +59,7 @@ def serving_model(
     """The stored one, or else one trained on `graph()`. None where a scorer takes its place."""
     if not config.needs_model:
         return None
-    if model := stored_model(catalogue, home):
+    if (model := stored_model(catalogue, home)) and not is_outgrown(model, catalogue):
         return model
     log.info("There is no model for %s as it is now, so training comes first", catalogue.dataset)
     return train_and_save(graph(), home, config, device=device)

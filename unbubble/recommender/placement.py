@@ -14,7 +14,7 @@ from unbubble.graph.source import Catalogue, Floats, GraphSource, Ints
 
 RETRAIN_AT_DRIFT = 0.1
 RETRAIN_AT_NEW_ITEMS = 0.05
-USELESS_AT_NEW_ITEMS = 0.5
+FEWEST_KNOWN = 0.5  # of the items
 
 
 class PlacedModel:
@@ -68,8 +68,16 @@ class PlacedModel:
 
 def is_useless(model: Model, catalogue: Catalogue) -> bool:
     """Whether it was trained on other data."""
-    known = len(catalogue.rows.keys() & set(model.description.items))
-    return known < (1 - USELESS_AT_NEW_ITEMS) * catalogue.items
+    return _known(model, catalogue) < FEWEST_KNOWN * min(catalogue.items, len(model.description.items))
+
+
+def is_outgrown(model: Model, catalogue: Catalogue) -> bool:
+    """Whether most items are new to it. It can still serve, but is not worth keeping where training is possible."""
+    return _known(model, catalogue) < FEWEST_KNOWN * catalogue.items
+
+
+def _known(model: Model, catalogue: Catalogue) -> int:
+    return len(catalogue.rows.keys() & set(model.description.items))
 
 
 def _aligned(table: Tensor, alignment: Alignment) -> Tensor:
