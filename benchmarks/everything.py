@@ -73,7 +73,7 @@ def python_calls(app: Unbubble, users: list[str], items: list[str], busiest: str
     genre, distinct = app.overview().genres[0], list(dict.fromkeys(items))
 
     def afresh(n: int) -> None:
-        app.with_state(lambda warm: warm.source.forget())
+        app.with_state(lambda state: state.source.forget())
         app.recommend(users[n])
 
     for name, (work, count) in {

@@ -29,7 +29,7 @@ def profiled(app: Unbubble, user: str) -> dict[str, Plan]:
             plans.setdefault(query, summary.profile)
             return records
 
-        app.with_state(lambda warm: warm.source.forget())
+        app.with_state(lambda state: state.source.forget())
         database.read = database.write = run
         try:
             app.recommend(user)

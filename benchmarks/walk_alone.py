@@ -27,7 +27,7 @@ def main() -> None:
     model, source = load_model(folders.model_folder(app.home, graph.name)), Snapshot(graph)
 
     def write(name: str) -> None:
-        recommender = Recommender(model, source, ListSettings(encoder_weight=0, walk_weight=1))
+        recommender = Recommender(model, source, ListSettings(encoder_weight=0, walk_weight=1, linear_weight=0))
         with (out / name).open("w", encoding="utf-8") as file:
             for user in graph.users["id"]:
                 print(json.dumps(recommender.recommend(user, diversity=0).to_dict()), file=file)

@@ -105,7 +105,7 @@ def test_two_processes_train_a_model_that_finds_the_planted_answer(tmp_path):
         )
         == 1
     )
-    encoder_alone = ListSettings(walk_weight=0, unreached_penalty=0)
+    encoder_alone = ListSettings(encoder_weight=1, linear_weight=0, walk_weight=0, unreached_penalty=0)
     recommender = Recommender(load_model(tmp_path / "models/planted"), Snapshot(graph), encoder_alone)
     for user in range(24):
         assert {entry.item[0] for entry in recommender.recommend(f"u{user}", 3, 0).items} == {str(user % 8)}

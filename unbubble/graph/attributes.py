@@ -19,6 +19,7 @@ ALSO_CALLED = {
     "RELEASED_IN": "year",
     "TAUGHT_BY": "instructor",
 }
+"""The labels of these types of edge, which stored graphs do not carry."""
 
 
 def label(relation: Relation) -> str:
