@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from hypothesis import settings
 
 from unbubble import Unbubble, folders
 from unbubble.cli import main
+from unbubble.cypher.load import load
 from unbubble.cypher.server.local import LocalServer
 from unbubble.gnn.model import load_model
 from unbubble.ingest.sources import read_source
@@ -63,6 +65,19 @@ def app(home):
     with Unbubble("sample") as app:
         app.load("sample")
         yield app
+
+
+@pytest.fixture(scope="session")
+def appended(database):
+    """A graph, once it has been stored and some tables have been appended to it."""
+
+    def appended(graph, *tables, **options):
+        load(database, replace(graph, name="appended"))
+        with Unbubble("appended") as app:
+            app.append(*tables, **options)
+            return app.export()
+
+    return appended
 
 
 @pytest.fixture(scope="session")

@@ -10,8 +10,8 @@ import httpx
 
 
 @contextmanager
-def served(dataset, **environment):
-    command = [sys.executable, "-m", "unbubble", "serve", "--port", "0", "--dataset", dataset]
+def served(dataset, *options, **environment):
+    command = [sys.executable, "-m", "unbubble", "serve", "--port", "0", "--dataset", dataset, *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | environment) as process:
         try:
             address = process.stdout.readline().strip()

@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -13,6 +15,7 @@ from conftest import ROOT
 
 from unbubble import Unbubble, folders, to_frame
 from unbubble.cypher import load as loading
+from unbubble.cypher.statements import statement
 from unbubble.errors import GraphReplacedError, InputError, NotFoundError
 from unbubble.graph.export import load_graph
 from unbubble.ingest.sources import read_source
@@ -23,6 +26,16 @@ LATER = pd.DataFrame(
     {"user": ["c1", "new", "new"], "item": ["999", "100", "101"], "time": ["2019-01-01", "2020-03-01", "2020-03-02"]}
 )
 NEW_ITEM = pd.DataFrame({"id": ["999"], "title": ["Birch Stool"], "category": ["chair"], "brand": ["BIRCH"]})
+
+KILLED_UPGRADE = """
+import itertools, os, sys
+from unbubble import folders
+from unbubble.cypher import database, datasets, upgrade
+server, count = database.Database(folders.home()), itertools.count(1)
+write = server.write
+server.write = lambda *a, **k: (write(*a, **k), next(count) == int(sys.argv[2]) and os.kill(os.getpid(), 9))[0]
+upgrade.upgrade(server, datasets.find_dataset(server, sys.argv[1]))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -67,15 +80,14 @@ def test_a_shop_may_list_repeats(store):
     assert twice not in ids_of(store.recommend("c0", 32, repeats=True))
 
 
-@pytest.mark.parametrize("largest", [10**6, 0], ids=["in place", "as a new copy"])
-def test_an_append_serves_new_users_and_items_at_once(store, monkeypatch, largest):
-    monkeypatch.setattr(loading, "LARGEST_AMENDMENT", largest)
+def test_an_append_serves_new_users_and_items_at_once(store):
     before, other = store.export(), Unbubble(store.dataset().name)
     other.recommend("c1")
     report = store.append(LATER, items=NEW_ITEM)
     assert report.appended == {"users": 1, "products": 1, "events": 3, "entities": 0}
     after = store.export()
-    assert_same_graph(after, read_source(LATER, items=NEW_ITEM, onto=before)[0])
+    assert len(named_events(after)) == len(named_events(before)) + 3
+    assert after.coviews.equals(after.with_events(after.events).coviews)
     assert named_facts(after) - named_facts(before) == {
         ("999", "HAS_GENRE", "genre:Chair"),
         ("999", "HAS_BRAND", "brand:Birch"),
@@ -229,7 +241,7 @@ def test_the_erasures_and_labels_of_format_2_survive_its_migration(database, hom
         with pytest.raises(InputError, match="was erased"):
             app.feedback("u7", "0-0", "like")
         (keyed,) = database.read(digests)[0][0]
-        assert (keyed == plain, app.dataset().format, len(app.survey())) == (False, 3, 1)
+        assert (keyed == plain, app.dataset().format, len(app.survey())) == (False, 4, 1)
         relations, colour = app.dataset().schema.relations, pd.DataFrame({"id": ["new"], "Colour (main)": "red"})
         assert app.append(pd.DataFrame({"user": ["u7"], "item": "0-0"}), items=colour).appended["events"] == 0
         assert app.dataset().schema.relations == relations
@@ -255,5 +267,24 @@ def test_what_an_earlier_version_stored_opens_whole(database, home, version, nam
         ]
         app.feedback("u1", then[0]["item"], "hide")
         app.append(pd.DataFrame({"user": ["new"], "item": "0-0"}))
-        assert app.dataset().format == 3
+        assert app.dataset().format == 4
         assert then[0]["item"] not in ids_of(app.recommend("u1")) + ids_of(app.recommend("new", deny=then[0]["item"]))
+
+
+@pytest.mark.parametrize(("version", "name"), [("0.2.0", "released-2"), ("0.3.0", "released-3")])
+def test_a_migration_that_is_killed_after_any_write_loses_nothing(database, home, version, name):
+    """A child process is killed outright, at the start of the migration, in its middle and at its end."""
+    with Unbubble(name) as app:
+        if name in set(app.datasets()["name"]):
+            app.drop(name)
+        expected = load_graph(stored_by(version, name, database, home) / "export")
+        for writes in (1, len(statement("constraints").split(";")), len(statement("constraints").split(";")) + 1):
+            assert subprocess.run([sys.executable, "-c", KILLED_UPGRADE, name, str(writes)]).returncode == -9
+            assert_same_graph(replace(app.export(), erasures=expected.erasures), expected)
+        receipt = app.add_events([{"user": "u7", "item": "0-0"}])
+        assert (app.dataset().format, receipt.erased) == (4, version == "0.3.0")
+        assert (app.dataset().events, app.dataset().items) == (
+            len(expected.events) + receipt.stored,
+            len(expected.items),
+        )
+        app.drop(name)

@@ -239,5 +239,7 @@ def test_the_typed_keywords_and_the_options_are_the_fields_that_are_checked():
         keywords.SimulationKeywords: LoopSettings,
         keywords.EvaluationKeywords: Plan,
     }.items():
-        assert set(get_type_hints(typed)) == {field.alias or name for name, field in checked.model_fields.items()}
+        assert set(get_type_hints(typed)) == {
+            name if name == "with_" else field.alias or name for name, field in checked.model_fields.items()
+        }
     assert Filters.model_fields.keys() <= {option.name for option in recommend.params}

@@ -103,7 +103,7 @@ def test_dat_files_in_utf_8_rated_out_of_ten(tmp_path):
     assert graph.events["rating"].tolist() == list(range(11))
 
 
-def test_an_export_is_read_as_the_graph_that_it_is_and_never_as_tables(sample, tmp_path):
+def test_an_export_is_read_as_the_graph_that_it_is_and_never_as_tables(appended, sample, tmp_path):
     (folder := tmp_path / "sample").mkdir()  # an empty folder is filled, not replaced
     inode = folder.stat().st_ino
     save_graph(sample, folder)
@@ -113,7 +113,7 @@ def test_an_export_is_read_as_the_graph_that_it_is_and_never_as_tables(sample, t
     with pytest.raises(InputError, match="part of an export"):
         read_source(folder / "events.parquet")
     with pytest.raises(InputError, match="loaded whole"):
-        read_source(folder, onto=sample)
+        appended(sample, folder)
     sample.items[:5].to_parquet(folder / "items.parquet")
     with pytest.raises(FormatError, match="not among its nodes"):
         read_source(folder)

@@ -15,7 +15,7 @@ from proxy import proxied
 from serving import eventually
 
 from unbubble import Address, Unbubble
-from unbubble.cypher import aura, changes
+from unbubble.cypher import aura, writes
 from unbubble.cypher import database as connection
 from unbubble.cypher.browser import browser_link
 from unbubble.cypher.server.local import LocalServer
@@ -50,7 +50,7 @@ def test_every_write_of_a_load_and_an_append_lands_once_though_its_answer_is_los
     app.load(EVENTS, items=ITEMS)
     assert len(commits) > 20
     assert_same_graph(app.export(), read_source(EVENTS, items=ITEMS, name="far")[0])
-    app.append(pd.DataFrame({"user": ["new"], "item": "000"}))  # with no time, a second one would count
+    app.append(pd.DataFrame({"user": ["new"], "item": "000"}))
     assert len(app.export().events) == len(EVENTS) + 1
 
 
@@ -90,7 +90,7 @@ def test_two_copies_of_a_home_each_use_their_own_server(tmp_path, monkeypatch, b
     servers = [LocalServer(home) for home in homes]
     try:
         with Unbubble("own", home=homes[0]) as first:
-            monkeypatch.setattr(changes, "BATCH", 16)
+            monkeypatch.setattr(writes, "BATCH", 16)
             with ThreadPoolExecutor(1) as pool:  # the server dies in mid-load
                 first.database.ping()
                 loaded = pool.submit(first.load, EVENTS)

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from unbubble.errors import InputError
 from unbubble.graph.attributes import label, relation_named
-from unbubble.ingest.sources import read_source
+from unbubble.graph.records import Stored
+from unbubble.ingest.sources import read_records, read_source
 from unbubble.studies.audit.log import Log
 from unbubble.studies.audit.settings import AuditSettings
 
@@ -60,13 +61,13 @@ def test_steps_counted_from_a_start_keep_their_order(steps):
     assert graph.events["item"].tolist() == list(range(100))
 
 
-def test_an_archive_keeps_todays_events_and_a_newcomers():
+def test_an_archive_keeps_todays_events_and_a_newcomers(appended):
     later = [("u0", "a", pd.Timestamp.now()), ("me", "a", "2026-01-01"), ("me", "b", "2026-01-02")]
     rows = [(f"u{n}", "c", day) for n in range(5) for day in DAYS] + later
     graph, report = read_source(pd.DataFrame(rows, columns=["user", "item", "time"]).astype(str))
     assert (len(graph.events), report.dropped) == (len(rows), [])
     with pytest.raises(InputError, match=r"2204.*Correct its year"):
-        read_source(pd.DataFrame({"user": ["u0"], "item": "a", "time": "2204-01-01"}), onto=graph)
+        appended(graph, pd.DataFrame({"user": ["u0"], "item": "a", "time": "2204-01-01"}))
 
 
 def test_an_audit_of_a_stored_log_ends_where_the_log_does():
@@ -132,10 +133,10 @@ def test_escapes_from_a_web_page_are_read_as_their_letters():
     assert [name for _, name in values(graph, "HAS_BRAND")] == ["Mia's", "Tom's", "L'Oréal", "AT&T", "R&notes"]
 
 
-def test_spellings_that_differ_only_in_punctuation_are_one():
+def test_spellings_that_differ_only_in_punctuation_are_one(appended):
     graph, _ = catalogue(genre=["Sci-Fi", "Sci Fi", "Sci-Fi", "C", "C++", "C#", "3/4", "34", "कला", "काल"])
     assert graph.entities["name"].tolist() == ["Sci-Fi", "C", "C++", "C#", "3/4", "34", "कला", "काल"]
-    more, _ = read_source(None, items=pd.DataFrame({"id": ["new"], "genre": "scifi"}), onto=graph)
+    more = appended(graph, None, items=pd.DataFrame({"id": ["new"], "genre": "scifi"}))
     assert ("new", "Sci-Fi") in values(more, "HAS_GENRE")
 
 
@@ -144,10 +145,10 @@ def test_flags_stock_and_placeholders_make_no_links():
         author=["Various", "Unknown Author", "Ann"], vegan=["yes", "no", "no"], availability=["sold out"] * 3
     )
     assert [fact for fact in named_facts(graph) if fact[1] != "IN_CLUSTER"] == [("i2", "HAS_AUTHOR", "person:Ann")]
-    assert "vegan (yes or no), availability (about stock or sale)" in str(report)
+    assert "vegan (flag), availability (text)" in str(report)
 
 
-def test_a_column_is_called_by_its_own_words_and_keeps_its_relation_through_an_append():
+def test_a_column_is_called_by_its_own_words_and_keeps_its_relation_through_an_append(appended):
     columns = {"Colour (main)": ["red"], "Colour main": ["blue"], "Größe": ["groß"], "颜色": ["红"]}
     graph, _ = catalogue(**columns)
     assert [(r.name, label(r)) for r in graph.schema.relations[:4]] == [
@@ -157,16 +158,16 @@ def test_a_column_is_called_by_its_own_words_and_keeps_its_relation_through_an_a
         ("HAS_颜色", "颜色"),
     ]
     assert relation_named(graph.schema, "Größe") == 2
-    more, _ = read_source(None, items=pd.DataFrame({"id": ["i0"], "Colour main": "green"}), onto=graph)
+    more = appended(graph, None, items=pd.DataFrame({"id": ["i0"], "Colour main": "green"}))
     assert (values(more, "HAS_COLOUR_MAIN"), values(more, "HAS_COLOUR_MAIN_2")) == ([("i0", "red")], [("i0", "green")])
 
 
-def test_an_append_whose_ids_lost_their_zeros_is_refused():
+def test_an_append_whose_ids_lost_their_zeros_is_refused(appended):
     graph, _ = read_source(pd.DataFrame({"user": ["007"], "item": "0042"}))
     for user, item in (("7", "0042"), ("007", "42")):
         with pytest.raises(InputError, match="other leading zeros"):
-            read_source(pd.DataFrame({"user": [user], "item": item}), onto=graph)
-    assert len(named_events(read_source(pd.DataFrame({"user": ["70"], "item": "420"}), onto=graph)[0])) == 2
+            appended(graph, pd.DataFrame({"user": [user], "item": item}))
+    assert len(named_events(appended(graph, pd.DataFrame({"user": ["70"], "item": "420"})))) == 2
 
 
 @given(
@@ -176,16 +177,17 @@ def test_an_append_whose_ids_lost_their_zeros_is_refused():
 )
 def test_what_describes_the_customer_never_describes_an_item(pairs, column, appended):
     events = pd.DataFrame([(f"u{u}", f"i{i}", f"Person {u}") for u, i in pairs], columns=["user", "sku", column])
-    stored = catalogue(brand=["a", "b"])[0] if appended else None
-    graph, _ = read_source(events, onto=stored)
-    assert "Person" not in " ".join([*graph.items["name"], *graph.items["text"], *graph.entities["name"]])
+    graph, _ = catalogue(brand=["a", "b"])
+    stored = Stored("shop", graph.schema, graph.items, rated=False, latest=0) if appended else None
+    records, _ = read_records(events, None, None, onto=stored)
+    assert "Person" not in records.items.to_csv() + records.facts.to_csv()
 
 
-def test_a_column_that_says_it_is_the_products_needs_no_other_evidence():
+def test_a_column_that_says_it_is_the_products_needs_no_other_evidence(appended):
     stored, _ = catalogue(brand=["a"])
     event = pd.DataFrame({"user": ["v"], "item": "i0"})
-    assert read_source(event.assign(product_name="Mug"), onto=stored)[0].items["name"].tolist() == ["Mug"]
-    named, _ = read_source(event.assign(name="Mug"), onto=stored, columns={"title": "name"})
+    assert appended(stored, event.assign(product_name="Mug")).items["name"].tolist() == ["Mug"]
+    named = appended(stored, event.assign(name="Mug"), columns={"title": "name"})
     assert named.items["name"].tolist() == ["Mug"]
-    described, _ = read_source(event.assign(item_description="Holds tea"), onto=stored)
+    described = appended(stored, event.assign(item_description="Holds tea"))
     assert described.items[["name", "text"]].values.tolist() == [["Thing", "Holds tea"]]

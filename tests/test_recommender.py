@@ -114,7 +114,7 @@ class TestContract:
 
     def test_a_list_serialises_as_the_interface_says(self, recommender):
         entry = json.loads(json.dumps(recommender.recommend("42").to_dict()))["items"][0]
-        assert set(entry) == {"item", "title", "score", "reason", "path", "genres"}
+        assert set(entry) == {"item", "title", "score", "reason", "path", "genres", "promoted"}
         assert entry["path"]["nodes"][0] == {"kind": "user", "id": "42", "name": "User 42"}
         assert len(entry["path"]["relations"]) == len(entry["path"]["nodes"]) - 1
 

@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unbubble.graph.arrays import genre_entropy
-from unbubble.graph.schema import Schema
+from unbubble.graph.schema import Relation, Schema
 from unbubble.graph.source import Catalogue
+from unbubble.graph.values import ItemValues
 from unbubble.recommender.candidates.eucpg import Paths, keep_best
 from unbubble.recommender.filters import Selection
 from unbubble.recommender.items import ItemList
@@ -18,7 +19,10 @@ from unbubble.recommender.settings import ListSettings
 def ranked(scores, genres, k=10, strength=1.0, own_entropy=0.0, views=None):
     names = [str(node) for node in range(sum(genres.shape))]
     views = np.zeros(len(scores)) if views is None else views
-    catalogue = Catalogue("x", Schema(relations=()), names, names, views, genres.sum(0), genres.nonzero(), 0)
+    schema, blank = Schema(relations=[Relation(name="HAS_GENRE", kind="genre")]), [""] * len(scores)
+    catalogue = Catalogue(
+        "x", schema, names, names, views, genres.sum(0), lambda _: genres.nonzero(), 0, ItemValues(blank, blank), blank
+    )
     context, request = UserContext.of_guest([], [], catalogue), Request(k=k, diversity=strength / 2)
     context.entropy = own_entropy
     query = Query(context, request, Selection(request, catalogue), ListSettings(outside_long_tail=1))

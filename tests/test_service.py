@@ -131,13 +131,13 @@ def test_a_new_model_and_a_reloaded_graph_are_picked_up_with_no_failed_request(c
     with ThreadPoolExecutor(2) as pool:
         askers = [pool.submit(ask) for _ in range(2)]
         try:
-            twin.load("sample")
+            twin.load("sample", replace=True)
             twin.erase(500)
             twin.train(seed=1, epochs=1)
         finally:
             stop.set()
     assert [asker.result() for asker in askers] == [{200}] * 2
-    assert before != client.get(LIST).json() == twin.recommend(42).to_dict()
+    eventually(lambda: before != client.get(LIST).json() == twin.recommend(42).to_dict())
     assert client.get("/api/users/500/recommendations").status_code == 404
 
 
@@ -180,18 +180,37 @@ def test_a_frozen_neo4j_gives_503_until_it_thaws(client, twin):
 
 
 @pytest.mark.slow
-def test_acknowledged_feedback_survives_a_kill_of_either_process(twin):
-    first, second = ids_of(twin.recommend(42))[:2]
-    with served("served", UNBUBBLE_TOKEN=TOKEN) as client:
+def test_what_is_acknowledged_survives_a_kill_of_either_process_and_is_refreshed(twin):
+    first, second, third = ids_of(twin.recommend(42))[:3]
+    with served("served", "--refresh-every", "1", UNBUBBLE_TOKEN=TOKEN) as client:
         assert [client.get(LIST, headers={"Authorization": given}).status_code for given in ("", "Bearer wrong")] == [
             401,
             401,
         ]
         client.headers["Authorization"] = f"Bearer {TOKEN}"
         assert client.post("/api/users/42/feedback", json={"item": first, "kind": "hide"}).status_code == 200
+        assert client.post("/api/events", json=[{"user": 42, "item": third}]).status_code == 200
         psutil.Process(twin.database.local.status().pid).kill()
         down = client.get(LIST)
         assert (down.status_code, down.headers["Retry-After"]) == (503, "2")
         eventually(lambda: client.get("/api/ready").status_code == 200)
         assert client.post("/api/users/42/feedback", json={"item": second, "kind": "dislike"}).status_code == 200
-    assert not {first, second} & set(ids_of(twin.recommend(42, 120)))
+        eventually(lambda: not twin.dataset().is_stale)
+        eventually(lambda: client.get(LIST).json() == twin.recommend(42).to_dict())
+    assert not {first, second, third} & set(ids_of(twin.recommend(42, 120)))
+
+
+def test_events_stock_and_rules_over_http(client, twin):
+    first, second, third = ids_of(twin.recommend(3))[:3]
+    batch = [{"user": 3, "item": first, "id": "order-1"}, {"user": "anon", "item": second, "event": "dislike"}]
+    refused = client.post("/api/events", json=[*batch, {"user": 3}])
+    assert (refused.status_code, refused.json()["stored"], refused.json()["faults"][0]["index"]) == (422, 0, 2)
+    assert [client.post("/api/events", json=batch).json()["stored"] for _ in range(2)] == [2, 0]
+    assert client.post("/api/users/3/join", json={"visitor": "anon"}).json()["events"] == 1
+    assert client.patch(f"/api/items/{third}", json={"available": False}).json() == twin.item(third).to_dict()
+    rules = {"where": "year>=1990", "at_most": "director=1", "with": "9", "pin": "10", "k": 50}
+    listed = client.get("/api/users/3/recommendations", params=rules).json()
+    assert listed == twin.recommend(3, **rules).to_dict()
+    assert not {first, second, third} & set(ids_of(twin.recommend(3, 120)))
+    assert client.get("/api/users/nobody/recommendations", params={"fallback": True}).json()["items"]
+    assert "/api/events" in client.get("/openapi.json").json()["paths"]

@@ -15,8 +15,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from unbubble import Unbubble
-from unbubble.cypher import changes
 from unbubble.cypher import load as loading
+from unbubble.cypher import writes
 from unbubble.cypher.datasets import dataset_names, find_dataset
 from unbubble.cypher.edge_cache import EdgeCache
 from unbubble.cypher.export import export
@@ -53,7 +53,7 @@ def test_loading_twice_gives_the_same_graph_and_leaves_nothing_behind(database, 
     graph = planted_graph("twice")
     load(database, graph)
     before = census(database)
-    monkeypatch.setattr(changes, "BATCH", 100)
+    monkeypatch.setattr(writes, "BATCH", 100)
     load(database, graph)
     assert census(database) == before
     assert_same_graph(stored(database, "twice"), graph)

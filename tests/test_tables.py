@@ -151,13 +151,12 @@ def test_rows_that_are_left_out_are_counted_with_their_lines(read):
     graph, report = read("\n".join(["Orders", "user,item,quantity,date,note", *rows, *["u,a,2,2024-01-01,"] * 30]))
     assert [(d.count, d.examples[0]) for d in report.dropped] == [
         (2, "lines 3, 8"),
-        (1, "line 5"),
         (1, "line 6"),
         (1, "line 7"),
     ]
-    assert [
-        why in d.what for d, why in zip(report.dropped, ("no user", "returns", "no time", "can't be read"), strict=True)
-    ] == [True] * 4
+    assert [why in d.what for d, why in zip(report.dropped, ("no user", "no time", "can't be read"), strict=True)] == [
+        True
+    ] * 3
     assert graph.items["id"].tolist() == ["a"]
 
 
@@ -209,7 +208,7 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(read, monkeypatch):
 )
 def test_other_rating_scales_work(ratings, levels):
     graph, _ = read_source(pd.DataFrame({"user": "u", "item": range(len(ratings)), "rating": ratings}))
-    assert graph.schema.levels(graph.events["rating"].to_numpy()).tolist() == levels
+    assert graph.levels(graph.events).tolist() == levels
 
 
 def test_a_zero_in_a_yes_or_no_column_counts_for_nothing():
@@ -220,12 +219,12 @@ def test_a_zero_in_a_yes_or_no_column_counts_for_nothing():
     assert graph.schema.verb == "clicked"
 
 
-def test_appended_ratings_keep_to_the_datasets_scale_or_give_it_one():
+def test_appended_ratings_keep_to_the_datasets_scale_or_give_it_one(appended):
     unrated, _ = read_source(pd.DataFrame({"user": ["u"], "item": ["a"]}))
-    clicks, _ = read_source(pd.DataFrame({"user": "u", "item": ["b", "c"], "clicked": [1, 0]}), onto=unrated)
+    clicks = appended(unrated, pd.DataFrame({"user": "u", "item": ["b", "c"], "clicked": [1, 0]}))
     assert clicks.views.tolist() == [1, 1, 0]
     with pytest.raises(InputError, match="not 0 or 1"):
-        read_source(pd.DataFrame({"user": ["u"], "item": ["d"], "rating": [4]}), onto=clicks)
+        appended(clicks, pd.DataFrame({"user": ["u"], "item": ["d"], "rating": [4]}))
 
 
 def test_categorical_columns_become_relations_and_others_do_not(read):
@@ -249,7 +248,7 @@ Total,,,,,,21.99,,
     }
     assert maker.both.format("X") == "both have the maker {0}`) delete X"
     assert graph.items["name"].tolist() == ["One", "Two", "3"]
-    assert "price (numbers or dates), added (numbers or dates), blurb (free text)" in str(report)
+    assert "Not kept: blurb (free text).\nAttributes for --where: price (number), added (date)." in str(report)
 
 
 def test_a_column_of_the_events_is_a_title_only_if_it_describes_the_item():
@@ -312,7 +311,7 @@ def test_recboles_files_are_found_and_nameless_entities_are_not_quoted(tmp_path)
         ("ml-latest-small.zip", 100_836, "film", "genre"),
         ("ml-100k-atomic.zip", 100_000, "film", "genre"),
         ("mars-courses.zip", 21_908, "lesson", "software"),
-        ("online-retail.csv.gz", 397_924, "product", "cluster"),
+        ("online-retail.csv.gz", 406_829, "product", "cluster"),
     ],
 )
 def test_public_sets_are_read_with_no_options(shared, name, events, noun, over):

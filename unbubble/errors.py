@@ -13,6 +13,32 @@ class NotFoundError(UnbubbleError):
     """No such dataset, user, item or model."""
 
 
+class UnknownUserError(NotFoundError):
+    """The dataset has no event or feedback under this id."""
+
+
+class BadEventsError(InputError):
+    """Some events of a batch can't be used, so none of it was stored."""
+
+    def __init__(self, faults: dict[int, str]) -> None:
+        first = min(faults)
+        others = f" So can't {len(faults) - 1:,} more." if len(faults) > 1 else ""
+        super().__init__(f"Nothing was stored. The event at index {first} can't be used: {faults[first]}{others}")
+        self.faults = faults
+        """What is wrong with each, by its index in the batch."""
+
+
+class LeadingZerosError(InputError):
+    """An unknown id is a known one but for its zeros."""
+
+    def __init__(self, role: str, given: str, twin: str, where: str) -> None:
+        super().__init__(
+            f"The {role} {given!r} is in {where} only with other leading zeros, as {twin!r}. "
+            "A spreadsheet drops them: export the ids as text."
+        )
+        self.role, self.given = role, given
+
+
 class AmbiguousError(InputError):
     """A title fits several items."""
 

@@ -1,7 +1,7 @@
 """The steps that need no database: they run from an export, on a machine such as a GPU host."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -16,13 +16,14 @@ from unbubble.gnn.settings import TrainSettings
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.snapshot import Snapshot
 from unbubble.graph.source import Catalogue, GraphSource
+from unbubble.ingest.values import check_leading_zeros
 from unbubble.progress import log, track
 from unbubble.recommender.config import Config
 from unbubble.recommender.engine import USERS_AT_ONCE, Recommender
 from unbubble.recommender.filters import Selection
 from unbubble.recommender.placement import is_outgrown, is_useless
 from unbubble.recommender.query import UserContext
-from unbubble.recommender.request import Request
+from unbubble.recommender.request import Request, user_id
 from unbubble.recommender.results import ExplainedList
 
 
@@ -79,26 +80,46 @@ def every_list(
     request: Request,
     scores: str | Path | pd.DataFrame | None = None,
     device: str | None = None,
+    only: Sequence[str] | None = None,
 ) -> Iterator[ExplainedList]:
-    """For every user, or every one who has `scores`, in order. Under torchrun, each process makes a share."""
+    """For every user, or `only` some, who has any `scores`, in order. Under torchrun, each process makes a share."""
     fit_thread_pools()
     source = Snapshot(graph)
     own_device = distributed.own_device(device)
     selection = Selection(request, source.catalogue)
-    users = source.users
+    users = wanted = source.users if only is None else _known(only, source, request.fallback)
     if scores is not None:
         from unbubble.ingest.scores import ScoreTable
 
         table = ScoreTable(scores, graph)
         config = config.scored_by(table)
         users = [user for user in users if user in table.rows_by_user]
-        if unscored := len(source.users) - len(users):
+        if unscored := len(wanted) - len(users):
             log.warning(f"{unscored:,} users of {graph.name!r} have no scores, and get no list.")
     model = serving_model(source.catalogue, home, config, lambda: graph, device)
     now = source.catalogue.clock() if request.now is None else request.now
     distributed.run_on_workers(_help_with_lists, graph, model, config, users, request, now, device)
     lists = _lists(recommender_over(source, model, config, own_device), users, selection, now)
     return track(lists, len(users), "Recommending")
+
+
+def _known(users: Sequence[str], source: Snapshot, fallback: bool) -> list[str]:
+    wanted, stored = list(dict.fromkeys(map(user_id, users))), set(source.users)
+    unknown = [user for user in wanted if user not in stored]
+    check_leading_zeros(
+        pd.Series(unknown, dtype="str"),
+        pd.Series(list(stored - set(wanted)), dtype="str"),
+        "user",
+        repr(source.catalogue.dataset),
+    )
+    if fallback or not unknown:
+        return wanted
+    if len(unknown) == len(wanted):
+        raise source.catalogue.unknown_user(unknown[0])
+    log.warning(
+        f"{len(unknown):,} of the users, such as {unknown[0]!r}, are unknown, and get no list without --fallback."
+    )
+    return [user for user in wanted if user in stored]
 
 
 def _help_with_lists(
@@ -120,5 +141,8 @@ def _lists(
     """A block has the same users however many processes there are, so even its rounding is the same."""
     for start in range(0, len(users), USERS_AT_ONCE * distributed.size()):
         first = start + USERS_AT_ONCE * distributed.rank()
-        contexts = (UserContext.of(user, recommender.source, now) for user in users[first : first + USERS_AT_ONCE])
+        contexts = (
+            UserContext.of(user, recommender.source, now, fallback=True)
+            for user in users[first : first + USERS_AT_ONCE]
+        )
         yield from chain.from_iterable(distributed.gathered(list(recommender.lists(contexts, selection))))

@@ -5,14 +5,14 @@ torch is imported only once a model is needed, so that a mistake or an unreachab
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
-from unbubble.api import mutations
+from unbubble.api import live, mutations
 from unbubble.api.connection import Connection
 from unbubble.api.keywords import (
     AuditKeywords,
@@ -20,6 +20,7 @@ from unbubble.api.keywords import (
     FilterKeywords,
     Id,
     ReadKeywords,
+    RuleKeywords,
     SimulationKeywords,
     SurveyKeywords,
 )
@@ -31,6 +32,7 @@ from unbubble.cypher.database import patiently
 from unbubble.cypher.datasets import describe_datasets
 from unbubble.cypher.export import export
 from unbubble.cypher.statements import saved
+from unbubble.cypher.upgrade import upgrade
 from unbubble.defaults import DEFAULT_K, DEFAULT_VECTORS, FEEDBACK, MAX_LIKED, VIEWS
 from unbubble.errors import InputError, NotFoundError
 from unbubble.graph.knowledge import KnowledgeGraph, nanoseconds
@@ -40,8 +42,8 @@ from unbubble.recommender.explain.why import explain
 from unbubble.recommender.filters import Selection
 from unbubble.recommender.query import UserContext
 from unbubble.recommender.ranker import GivenScores
-from unbubble.recommender.request import Request, check_k, user_id
-from unbubble.recommender.results import ExplainedList, Explanation, Item, Overview, Profile
+from unbubble.recommender.request import Request, Rules, check_k, user_id
+from unbubble.recommender.results import ExplainedList, Explanation, Item, ItemDetails, Overview, Profile, Receipt
 from unbubble.studies.explore.survey import Survey, summary
 
 if TYPE_CHECKING:
@@ -85,7 +87,7 @@ class Unbubble(Connection):
             raise InputError("A load needs events. To add only items, append them.")
         if not self.database.local:
             self.database.ping()
-        graph, report = read_source(source, kg, items, name=self._named, onto=None, **options)
+        graph, report = read_source(source, kg, items, name=self._named, **options)
         mutations.replace_graph(self.database, graph, report, named=self._named is not None, drop_appended=replace)
         self._name, self._state = graph.name, None
         return report
@@ -95,18 +97,48 @@ class Unbubble(Connection):
         self, source: Given = None, kg: Given = None, *, items: Given = None, **options: Unpack[ReadKeywords]
     ) -> LoadReport:
         """Add events, users and items, read as `load` reads them. They count at once, with no retraining."""
-        from unbubble.ingest.sources import read_source
+        from unbubble.ingest.sources import read_records
 
-        if source is None and kg is None and items is None:
+        if source is None and kg is None and items is None and not (options.get("events") or options.get("goal")):
             raise InputError("There is nothing to append. Name events, --items or --kg.")
 
         def attempt() -> LoadReport:
-            old = export(self.database, dataset := self.dataset())
-            new, report = read_source(source, kg, items, name=None, onto=old, **options)
-            mutations.append(self.database, dataset, old, new, report)
+            dataset = upgrade(self.database, self.dataset())
+            stored = live.stored(dataset, dataset.read(self.database, "read_titles"))
+            records, report = read_records(source, kg, items, onto=stored, **options)
+            live.append(self.database, dataset, records, report)
             return report
 
         return self._retried(attempt)
+
+    def add_events(self, events: Iterable[Mapping[str, Any]]) -> Receipt:
+        """Store events: a `user` and an `item`, and perhaps an `event`, `time`, `rating`, `quantity` and `id`.
+
+        They are on disk when this returns, and the next list heeds them. It is safe to send them again.
+        If any can't be used, none is stored, and `BadEventsError.faults` names each.
+        """
+        batch = list(events) if isinstance(events, Iterator) else events
+        return self._retried(lambda: live.add_events(self.database, self.dataset(), batch))
+
+    def update_item(self, item: Id, changes: Mapping[str, Any]) -> ItemDetails:
+        """Change an item's `title`, `available` or any attribute, or create it. None takes a value away."""
+        return self._retried(lambda: live.update_item(self.database, self.dataset(), text_id(item), changes))
+
+    def item(self, item: Id) -> ItemDetails:
+        """By its id."""
+        dataset = self.dataset()
+        if found := live.details(self.database, dataset, text_id(item)):
+            return found
+        raise NotFoundError(f"There is no item with the id {text_id(item)!r} in {dataset.name!r}.")
+
+    def join(self, visitor: Id, user: Id) -> dict[str, int]:
+        """Give an anonymous visitor's events and feedback, and later events, to an account. Returns the counts."""
+        return self._retried(lambda: live.join(self.database, self.dataset(), user_id(visitor), user_id(user)))
+
+    @patiently()
+    def refresh(self) -> KnowledgeGraph:
+        """Derive co-viewing, popularity and clusters again, if anything was logged since. Returns the export."""
+        return self._retried(lambda: live.refreshed(self.database, self.dataset()))
 
     @patiently()
     def export(self, relations: Collection[str] | None = None, before: Moment = None) -> KnowledgeGraph:
@@ -126,8 +158,8 @@ class Unbubble(Connection):
             self._name, self._state = self._named, None
 
     def train(self, seed: int = 0, epochs: int | None = None, device: str | None = None) -> None:
-        """Train on an export of the graph, and put the model in service."""
-        graph = self.export()
+        """Train on the events that are stored now, and put the model in service."""
+        graph = self.refresh()
         from unbubble.offline import train_and_save
 
         train_and_save(graph, self.home, self.config, seed, epochs, device)
@@ -154,14 +186,18 @@ class Unbubble(Connection):
         likes = text_ids(() if liked is None else liked)
         dislikes = text_ids(disliked)
         scorer = None if scores is None else GivenScores(scores)
-        if (user is None) == (liked is None) or (user is not None and dislikes):
-            raise InputError("Give either a user, or the items that a guest liked.")
+        if (liked is not None or dislikes) if user is not None else (liked is None and not request.with_):
+            raise InputError("Give either a user, or the items that a guest liked or is looking at.")
         if len(likes) + len(dislikes) > MAX_LIKED:
             raise InputError(f"A guest may name at most {MAX_LIKED} items. Append a longer history as events.")
 
         def attempt(state: ServingState) -> ExplainedList:
+            notes: list[str] = []
+            context = _context(state, user, likes, dislikes, request, notes)  # this takes up the latest stock
             selection = Selection(request, state.catalogue)
-            context = _context(state, user, likes, dislikes, request.now)
+            selection.notes += notes
+            if selection.notes and state.has_news:
+                state.source.lacks_items = True  # what was not found may be new
             (listed,) = state.recommender(scorer).lists([context], selection)
             return listed
 
@@ -173,11 +209,12 @@ class Unbubble(Connection):
         diversity: float | None = None,
         at: Moment = None,
         *,
+        users: Iterable[Id] | None = None,
         scores: str | Path | pd.DataFrame | None = None,
         device: str | None = None,
         **filters: Unpack[FilterKeywords],
     ) -> Iterator[ExplainedList]:
-        """The same lists for every user, from one export. `unbubble.to_frame` makes a DataFrame of them.
+        """The same lists for every user, or some `users`, from one export. `unbubble.to_frame` makes a DataFrame.
 
         `scores` is a table of user, item and score. Only the users in it get a list.
         """
@@ -185,7 +222,9 @@ class Unbubble(Connection):
         graph = self.export()
         from unbubble.offline import every_list
 
-        return every_list(graph, self.home, self.config, request, scores, device)
+        return every_list(
+            graph, self.home, self.config, request, scores, device, None if users is None else text_ids(users)
+        )
 
     def explain(
         self, user: Id, item: Id, k: int = DEFAULT_K, diversity: float | None = None, at: Moment = None
@@ -275,15 +314,17 @@ class Unbubble(Connection):
         vectors: str = DEFAULT_VECTORS,
         factors: Iterable[str] | None = None,
         unseen_by: Id | None = None,
+        **rules: Unpack[RuleKeywords],
     ) -> Exploration:
         """The favourite's nearest relative in each group of the attribute `across`; with None, simply the nearest."""
         check_k(k)
+        request = Request(k=k, **dict(Rules.checked(**rules)))
 
         def attempt(state: ServingState) -> Exploration:
             row = state.titles.find(item)
             history = None if unseen_by is None else state.source.history(user_id(unseen_by))
             explorer = state.explorer(None if factors is None else text_ids(factors))
-            return explorer.explore(row, k, across, vectors, history)
+            return explorer.explore(row, Selection(request, state.catalogue), across, vectors, history)
 
         return self.with_state(attempt, check=unseen_by is None)
 
@@ -302,7 +343,7 @@ class Unbubble(Connection):
             raise InputError(f"Give either a user, or at most {MAX_LIKED} items that a guest liked.")
 
         def attempt(state: ServingState) -> Bubble:
-            context = _context(state, user, favourites)
+            context = _context(state, user, favourites, (), Request(), [])
             from unbubble.studies.bubble import bubble_of
 
             return bubble_of(context, state.population(), state.recommender())
@@ -359,10 +400,25 @@ class Unbubble(Connection):
 
 
 def _context(
-    state: ServingState, user: Id | None, liked: Iterable[str], disliked: Iterable[str] = (), now: int | None = None
+    state: ServingState,
+    user: Id | None,
+    liked: Sequence[str],
+    disliked: Sequence[str],
+    request: Request,
+    notes: list[str],
 ) -> UserContext:
-    """That of a stored user, or with none, of a guest."""
+    """That of a stored user, or with none, of a guest. An unknown favourite beside a known one becomes a note."""
     if user is not None:
-        return UserContext.of(user_id(user), state.source, now)
-    find = state.titles.find
-    return UserContext.of_guest(list(map(find, liked)), list(map(find, disliked)), state.catalogue)
+        return UserContext.of(user_id(user), state.source, request.now, request.fallback)
+    rows: dict[str, int] = {}
+    missing = []
+    for item in (*liked, *disliked):
+        try:
+            rows[item] = state.titles.find(item)
+        except NotFoundError as error:
+            missing.append(error)
+    if missing and not (rows.keys() & set(liked) or request.fallback):
+        raise missing[0]
+    notes += [f"{' '.join(str(error).split()).removesuffix('.')}. It was left out." for error in missing]
+    likes, dislikes = ([rows[item] for item in items if item in rows] for items in (liked, disliked))
+    return UserContext.of_guest(likes, dislikes, state.catalogue)

@@ -1,6 +1,7 @@
 """Keeps hold of one dataset, while loads, appends and erasures change it."""
 
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -71,27 +72,52 @@ class Connection:
             self._state = None
 
     def with_state(self, work: Callable[[ServingState], T], check: bool = False) -> T:
-        """Does `work` again if the dataset changes under it. `check` is for work that reads no history."""
+        """Does `work` again if the catalogue changed before it began. `check` is for work that reads no history."""
+        asked = time.monotonic()
+
+        def confirm(state: ServingState) -> None:
+            if state.begun < asked and state.is_behind:
+                raise state.dataset.changed
 
         def attempt() -> T:
             with self._state_lock:
-                state = self._state = self._state or ServingState(
-                    self.database, self.dataset(), self.home, self.config, self.may_train
-                )
+                state = self._state = self._state or self._new_state()
             try:
                 if check:
                     state.source.check()
+                    confirm(state)
                 try:
-                    return work(state)
+                    result = work(state)
                 except (InputError, NotFoundError):
-                    state.source.check()  # what was not found may have been appended since
+                    state.source.check()  # what was not found may have been added since
+                    if state.begun < asked and state.has_news:
+                        raise state.dataset.changed from None
                     raise
+                confirm(state)
+                return result
             except GraphReplacedError:
                 with self._state_lock:
                     self._state = None if self._state is state else self._state
                 raise
 
         return self._retried(attempt)
+
+    def renew(self) -> bool:
+        """Reads a changed catalogue beside the one in service, and switches to it. Returns whether there was one."""
+        old = self.with_state(lambda state: state)
+        with suppress(GraphReplacedError):
+            old.source.check()
+            if not old.has_news:
+                return False
+        state = self._new_state()
+        state.recommender()
+        with self._state_lock:
+            self._state = state if self._state is old else self._state
+        return True
+
+    def _new_state(self) -> ServingState:
+        begun = time.monotonic()
+        return ServingState(self.database, self.dataset(), self.home, self.config, self.may_train, begun)
 
     def close(self) -> None:
         """Close the connection. A local server keeps running."""

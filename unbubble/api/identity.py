@@ -60,7 +60,7 @@ def _check_is_new(database: Database, graph: KnowledgeGraph) -> None:
 
 def _is_same_log(database: Database, dataset: Dataset, graph: KnowledgeGraph) -> bool:
     """Whether the users that both have did much the same things in both. Ids alone prove nothing: most begin at 1."""
-    users = pd.DataFrame(dataset.read(database, "read_users"), columns=["id"], dtype="str")
+    users = pd.DataFrame(dataset.read(database, "read_users", cut=dataset.logged), columns=["id"], dtype="str")
     shared = _shared_users(users, graph)
     sample = shared.sample(min(SAMPLED_USERS, len(shared)), random_state=0)
     known = export(database, dataset, relations=(), users=sample.tolist())

@@ -11,23 +11,35 @@ from typing import Literal, TypedDict
 Id = str | int
 
 
-class FilterKeywords(TypedDict, total=False):
-    """`recommender.request.Filters`"""
+class RuleKeywords(TypedDict, total=False):
+    """`recommender.request.Rules`"""
 
     genres: Iterable[str]
     not_genres: Iterable[str]
-    more: Iterable[str]
-    less_usual: bool
     allow: Iterable[Id] | None
     deny: Iterable[Id]
+    where: Iterable[str]
+    at_most: Mapping[str, int] | Iterable[str]
+    pin: Iterable[Id]
+    with_: Iterable[Id]
+
+
+class FilterKeywords(RuleKeywords, total=False):
+    """`recommender.request.Filters`"""
+
+    more: Iterable[str]
+    less_usual: bool
     page: int
     repeats: bool
+    fallback: bool
 
 
 class ReadKeywords(TypedDict, total=False):
     """`ingest.options.ReadOptions`"""
 
     columns: Mapping[str, str | Sequence[str]] | None
+    events: Mapping[str, str] | None
+    goal: str | None
     date_order: Literal["dmy", "mdy", "ymd"] | None
     rating_scale: tuple[float, float] | None
     noun: str | None

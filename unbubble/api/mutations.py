@@ -7,17 +7,21 @@ import pandas as pd
 
 from unbubble import folders
 from unbubble.api.identity import check_guessed_name
-from unbubble.cypher import copies, feedback
+from unbubble.api.live import refresh_if_small
+from unbubble.cypher import copies, feedback, users
 from unbubble.cypher.database import Database
 from unbubble.cypher.datasets import Dataset, describe_datasets
 from unbubble.cypher.erasures import Erasures
 from unbubble.cypher.export import export
-from unbubble.cypher.load import amend, load, stored_dataset
+from unbubble.cypher.load import load, stored_dataset
+from unbubble.cypher.log import resolve
 from unbubble.cypher.upgrade import upgrade
 from unbubble.errors import InputError, NotFoundError
 from unbubble.graph.attributes import label
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.records import among, spelling_keys
+from unbubble.graph.spelling import spelling_key
+from unbubble.graph.values import AVAILABLE, unpacked
 from unbubble.ingest.report import LoadReport
 from unbubble.progress import log
 
@@ -29,7 +33,8 @@ def replace_graph(
     stored, erasures = stored_dataset(database, graph.name), Erasures(database, graph.name)
     if not named:
         check_guessed_name(database, graph, stored)
-    graph = _without_erased(erasures, graph, report)
+    joins = pd.concat([users.read_joins(database, graph.name), graph.joins]).drop_duplicates("visitor")
+    graph = _without_erased(erasures, graph.with_visitors_joined(joins), report)
     if stored and stored.appended and not drop_appended:
         _check_nothing_appended_is_lost(export(database, stored), graph)
     load(database, graph, stored)
@@ -39,14 +44,10 @@ def replace_graph(
             f"{foreign:,} of the export's erasures need the key, or the dataset's name, that they were made with. "
             "Those users are not in this dataset, but a later load could add them."
         )
-    feedback.restore_feedback(database, graph.name, graph.feedback[~erasures.among(graph.feedback["user"])])
+    erased = erasures.among(pd.concat([graph.feedback["user"], graph.joins["user"]]).unique().tolist())
+    feedback.restore_feedback(database, graph.name, graph.feedback[~graph.feedback["user"].isin(erased)])
+    users.restore_joins(database, graph.name, graph.joins[~graph.joins["user"].isin(erased)])
     report.describe(graph)
-
-
-def append(database: Database, dataset: Dataset, old: KnowledgeGraph, new: KnowledgeGraph, report: LoadReport) -> None:
-    new = _without_erased(Erasures(database, dataset.name), new, report, known=len(old.users))
-    amend(database, dataset, old, new)
-    report.describe(new, old)
 
 
 def erase(database: Database, name: str | None, user: str) -> dict[str, int]:
@@ -89,20 +90,25 @@ def drop(database: Database, name: str, home: Path) -> None:
 
 def _erase_from(database: Database, dataset: Dataset, user: str, is_stored: bool) -> dict[str, int]:
     traces, erasures = feedback.count_traces(database, dataset.name, user), Erasures(database, dataset.name)
-    if not (is_stored or any(traces.values())):
+    visitors = users.read_joins(database, dataset.name, user)["visitor"].tolist()
+    if not (is_stored or visitors or any(traces.values())):
+        for account in resolve(database, dataset, [user], ()).accounts.values():
+            raise InputError(f"The visitor {user!r} was joined to the user {account!r}. Erase that user.")
         raise NotFoundError(f"There is no user {user!r} in the dataset {dataset.name!r}, so nothing was erased.")
-    upgrade(database, dataset)
-    erasures.record(user)
+    dataset = upgrade(database, dataset)
+    for erased in (user, *visitors):
+        erasures.record(erased)
     copies.abandon(database, dataset.name)
-    old = export(database, dataset)
-    new = old.without_users(old.users["id"] == user)
-    amend(database, dataset, old, new)
-    erasures.record(user)  # for feedback that was on its way while the erasure was first recorded
-    return {"events": len(old.events) - len(new.events), **traces}
+    events = users.drop_user(database, dataset, user)
+    # Again, for feedback or a join that was on its way while the erasure was first recorded.
+    for erased in (user, *users.read_joins(database, dataset.name, user)["visitor"]):
+        erasures.record(erased)
+    refresh_if_small(database, dataset.name)
+    return {"events": events, **traces}
 
 
-def _without_erased(erasures: Erasures, graph: KnowledgeGraph, report: LoadReport, known: int = 0) -> KnowledgeGraph:
-    gone = erasures.among(graph.users["id"]) & (graph.users.index >= known)
+def _without_erased(erasures: Erasures, graph: KnowledgeGraph, report: LoadReport) -> KnowledgeGraph:
+    gone = graph.users["id"].isin(erasures.among(graph.users["id"].tolist()))
     if not gone.any():
         return graph
     rest = graph.without_users(gone)
@@ -114,6 +120,10 @@ def _check_nothing_appended_is_lost(stored: KnowledgeGraph, new: KnowledgeGraph)
     appended = stored.named(stored.events[stored.events["appended"]])
     theirs = new.events[new.users["id"].isin(appended["user"]).to_numpy()[new.events["user"]]]
     restated = _restated(stored, new)
+    if len(stored.schema.types) > 1 or len(new.schema.types) > 1:  # their codes may differ
+        appended["type"] = pd.Index(new.schema.event_edges).get_indexer(pd.Index(stored.schema.event_edges))[
+            appended["type"]
+        ]
     lost = {
         "events": int((~among(appended, new.named(theirs))).sum()),
         "items": int((stored.items["appended"] & ~stored.items["id"].isin(new.items["id"])).sum()),
@@ -132,13 +142,16 @@ def _restated(stored: KnowledgeGraph, new: KnowledgeGraph) -> pd.DataFrame:
     """What appends said of items, and `new` does not say. An appended item that it lacks altogether counts apart."""
     items = stored.items[~stored.items["appended"] | stored.items["id"].isin(new.items["id"])]
     marks = items[["id"]].assign(field=items["restated"].str.split()).explode("field").dropna().astype("str")
-    said = _statements(stored, marks["id"]).merge(marks).drop(columns="field")
-    compared = said.merge(_statements(new, marks["id"]), "left", indicator=True)
+    said = _statements(stored, marks["id"], is_file=False).merge(marks).drop(columns="field")
+    compared = said.merge(_statements(new, marks["id"], is_file=True), "left", indicator=True)
     return compared[compared["_merge"] == "left_only"].drop_duplicates(["id", "about"])
 
 
-def _statements(graph: KnowledgeGraph, ids: "pd.Series[str]") -> pd.DataFrame:
-    """A row for the title, the text and each fact of these items. Columns: id, field, about, value."""
+def _statements(graph: KnowledgeGraph, ids: "pd.Series[str]", is_file: bool) -> pd.DataFrame:
+    """A row for the title, the text and each fact of these items. Columns: id, field, about, value.
+
+    Prices and stock change all the time, so there a newer file may disagree, as long as it says something.
+    """
     items = graph.items[graph.items["id"].isin(ids)]
     facts = graph.facts[graph.facts["item"].isin(items.index)]
     relations = [graph.schema.relations[code] for code in facts["relation"]]
@@ -150,4 +163,10 @@ def _statements(graph: KnowledgeGraph, ids: "pd.Series[str]") -> pd.DataFrame:
     }
     titles = items[["id"]].assign(field="name", about="title", value=items["name"])
     texts = items[["id"]].assign(field="text", about="text", value=items["text"])
-    return pd.concat([titles, texts, pd.DataFrame(linked)]).astype("str")
+    parents = items[["id"]].assign(field="parent", about="parent", value=items["parent"])
+    names = items["attributes"].map(lambda values: list(map(spelling_key, unpacked(values))))
+    typed = items[["id"]].assign(field="attributes", about=names, value="").explode("about").dropna()
+    has_stock = any(attribute.availability for attribute in graph.schema.attributes)
+    withdrawn = items.loc[(items["status"] != AVAILABLE) | (is_file and has_stock), ["id"]]
+    withdrawn = withdrawn.assign(field="status", about="availability", value="")
+    return pd.concat([titles, texts, parents, typed, withdrawn, pd.DataFrame(linked)]).astype("str")

@@ -14,7 +14,7 @@ from unbubble.cypher.export import export
 from unbubble.cypher.source import CypherSource
 from unbubble.errors import FormatError, InputError
 from unbubble.graph.knowledge import KnowledgeGraph
-from unbubble.graph.titles import Titles
+from unbubble.graph.titles import titles_of
 from unbubble.progress import log
 from unbubble.recommender.config import Config
 from unbubble.recommender.engine import Recommender
@@ -28,8 +28,14 @@ T = TypeVar("T")
 
 
 class ServingState:
-    def __init__(self, database: Database, dataset: Dataset, home: Path, config: Config, may_train: bool) -> None:
-        """Without `may_train`, nothing is learnt: what is on disk serves, however old it is."""
+    def __init__(
+        self, database: Database, dataset: Dataset, home: Path, config: Config, may_train: bool, begun: float
+    ) -> None:
+        """Without `may_train`, nothing is learnt: what is on disk serves, however old it is.
+
+        `begun` is the monotonic time before `dataset` was read.
+        """
+        self.begun = begun
         self.database = database
         self.dataset = dataset
         self.home = home
@@ -37,13 +43,27 @@ class ServingState:
         self.may_train = may_train
         self.source = CypherSource(database, dataset)
         self.catalogue = self.source.catalogue
-        self.titles = Titles(self.catalogue)
+        self.titles = titles_of(self.catalogue)
         self.folder = folders.model_folder(home, dataset.name)
         self._parts: dict[Hashable, tuple[Hashable, Any]] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
 
+    @property
+    def has_news(self) -> bool:
+        """Whether a query has seen a catalogue, or derived data, that is newer than this state's."""
+        seen = self.source.latest_version
+        return seen.revision > self.dataset.revision or seen.refreshed > self.dataset.refreshed
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether it must not answer. A service takes up new derived data in the background."""
+        is_revised = self.source.latest_version.revision > self.dataset.revision
+        return is_revised or self.source.lacks_items or (self.may_train and self.has_news)
+
     def graph(self, events: bool = True) -> KnowledgeGraph:
-        return export(self.database, self.dataset, users=None if events else ())
+        """With this state's items and entities, whatever has been added since."""
+        graph = export(self.database, self.dataset, users=None if events else ())
+        return graph.up_to(self.catalogue.items, len(self.catalogue.reach))
 
     def recommender(self, scorer: Scorer | None = None) -> Recommender:
         """Over the model that is on disk now, whichever process put it there; or with no model, over a scorer."""
@@ -64,8 +84,10 @@ class ServingState:
     def population(self) -> Population:
         from unbubble.studies.population import Population
 
-        state = f"{self.dataset.copy}.{self.dataset.revision}"
-        return self._part("population", lambda: Population.cached(self.folder, state, self.graph, self.may_train))
+        state = f"{self.dataset.copy}.{self.dataset.derived}"
+        return self._part(
+            "population", lambda: Population.cached(self.folder, state, self.catalogue, self.graph, self.may_train)
+        )
 
     def _part(self, name: Hashable, build: Callable[[], T], version: Callable[[], Hashable] = lambda: None) -> T:
         with self._locks.setdefault(name, threading.Lock()):

@@ -10,11 +10,11 @@ from typing import Any
 import click
 
 from unbubble.cli.bubbles import audit, bubble, simulate
-from unbubble.cli.data import export, load_kg, train
+from unbubble.cli.data import export, load_kg, refresh, train
 from unbubble.cli.datasets import datasets
 from unbubble.cli.evaluation import evaluate
 from unbubble.cli.exploring import explore, survey
-from unbubble.cli.feedback import erase, feedback
+from unbubble.cli.feedback import erase, feedback, join
 from unbubble.cli.lists import browse, demo, explain, recommend, settings
 from unbubble.cli.server import db, doctor, serve
 from unbubble.errors import UnbubbleError
@@ -56,7 +56,7 @@ def main() -> None:
 
 
 for command in (
-    *(demo, load_kg, datasets, export, train, recommend, explain, settings, browse, feedback, erase),
+    *(demo, load_kg, datasets, export, refresh, train, recommend, explain, settings, browse, feedback, join, erase),
     *(explore, survey, bubble, audit, simulate, evaluate, serve, db, doctor),
 ):
     main.add_command(command)

@@ -21,6 +21,13 @@ def _columns(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> d
     return columns or None
 
 
+def _meanings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str] | None:
+    for pair in pairs:
+        if "=" not in pair:
+            raise click.BadParameter(f"write TYPE=MEANING, as in wishlist=interest, not {pair!r}.")
+    return {name: meaning for name, _, meaning in (pair.rpartition("=") for pair in pairs)} or None
+
+
 @click.command("load-kg")
 @click.argument("source", required=False)
 @click.option("--items", metavar="FILE", help="The catalogue: titles, text and attributes.")
@@ -31,8 +38,18 @@ def _columns(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> d
     multiple=True,
     callback=_columns,
     metavar="ROLE=NAME",
-    help="ROLE is user, item, time, rating, quantity, title, genre or text. An empty NAME turns it off. Repeatable.",
+    help="ROLE is user, item, time, event, id, rating, quantity, count, title, genre, text, parent or available. "
+    "An empty NAME turns it off. Repeatable.",
 )
+@click.option(
+    "--event",
+    "events",
+    multiple=True,
+    callback=_meanings,
+    metavar="TYPE=MEANING",
+    help="MEANING is interest, goal, dislike, undo, shown, or a usual type such as view. Repeatable.",
+)
+@click.option("--goal", metavar="TYPE", help="The type of event that lists should lead to. By default, a purchase.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read dates such as 01/02/2024.")
 @click.option("--rating-scale", type=(float, float), metavar="LOW HIGH", help="By default, told from the ratings.")
 @click.option("--encoding", metavar="NAME", help="Of text files. By default UTF-8, and Latin-1 for .dat files.")
@@ -85,6 +102,20 @@ def export(out: Path, relations: tuple[str, ...], before: str | None, dataset: s
 
 
 @click.command()
+@options.dataset
+def refresh(dataset: str | None) -> None:
+    """Derive co-viewing and popularity from the latest events.
+
+    `serve` does this by itself, and so does `train`. Lists and events go on meanwhile.
+    """
+    app = options.open_app(dataset)
+    if app.dataset().is_stale:
+        click.echo(f"Refreshed {app.dataset().name} from {len(app.refresh().events):,} events.")
+    else:
+        click.echo(f"{app.dataset().name} is up to date.")
+
+
+@click.command()
 @options.seed
 @options.epochs
 @options.device
@@ -103,7 +134,7 @@ def train(
     config = options.read_config()
 
     def work() -> None:
-        graph = options.open_graph(saved, dataset)
+        graph = options.open_graph(saved, dataset) if saved else options.open_app(dataset).refresh()
         from unbubble.offline import train_and_save
 
         train_and_save(graph, folders.home(), config, seed, epochs, device)

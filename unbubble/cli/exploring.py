@@ -1,5 +1,7 @@
 """Commands that start from a favourite."""
 
+from typing import Any
+
 import click
 
 from unbubble.cli import display, options
@@ -16,6 +18,7 @@ from unbubble.defaults import DEFAULT_VECTORS, VECTORS
 @click.option("--vectors", type=click.Choice(VECTORS), default=DEFAULT_VECTORS, show_default=True)
 @click.option("--factor", "factors", multiple=True, metavar="NAME", help="A relation for multifactor2vec. Repeatable.")
 @click.option("--unseen-by", metavar="USER", help="Leave out what this user has seen or hidden.")
+@options.rules
 @options.as_json
 @options.dataset
 def explore(
@@ -28,13 +31,20 @@ def explore(
     unseen_by: str | None,
     as_json: bool,
     dataset: str | None,
+    **rules: Any,
 ) -> None:
     """Find relatives of ITEM, an id or a title, in every genre.
 
     Trains its vectors on first use.
     """
     found = options.open_app(dataset).explore(
-        item, k, across=None if similar else across, vectors=vectors, factors=factors or None, unseen_by=unseen_by
+        item,
+        k,
+        across=None if similar else across,
+        vectors=vectors,
+        factors=factors or None,
+        unseen_by=unseen_by,
+        **rules,
     )
     display.show(found, as_json, display.exploration_text)
 

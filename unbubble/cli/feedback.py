@@ -42,6 +42,19 @@ def feedback(user: str | None, item: str | None, export: Path | None, dataset: s
 
 
 @click.command(cls=options.TakesIds)
+@click.argument("visitor")
+@click.argument("user")
+@options.dataset
+def join(visitor: str, user: str, dataset: str | None) -> None:
+    """Give an anonymous VISITOR's events to USER's account.
+
+    Later events under the visitor's id go there too.
+    """
+    moved = options.open_app(dataset).join(visitor, user)
+    click.echo(f"Joined {visitor} to user {user}: {moved['events']:,} events, {moved['feedback']:,} feedback.")
+
+
+@click.command(cls=options.TakesIds)
 @click.argument("user")
 @click.option("--lift", is_flag=True, help="Let the id be used again, for someone who has come back.")
 @options.dataset

@@ -26,6 +26,7 @@ DEMO_USER = "42"
 @click.argument("user", required=False)
 @click.option("--liked", multiple=True, metavar="ITEM", help="A newcomer's favourite, by title or id. Repeatable.")
 @click.option("--all", "everyone", is_flag=True, help="Every user's list, written to --out.")
+@click.option("--users", multiple=True, callback=options.ids, metavar="ID|@FILE", help="With --all, only these.")
 @options.table_file("--out", "Where --all goes.")
 @options.k
 @options.diversity
@@ -41,6 +42,7 @@ def recommend(
     user: str | None,
     liked: tuple[str, ...],
     everyone: bool,
+    users: list[str] | None,
     out: Path | None,
     scores: Path | None,
     as_json: bool,
@@ -53,7 +55,9 @@ def recommend(
 
     Trains first if there is no model.
     """
-    if (user is not None) + bool(liked) + everyone != 1 or everyone != (out is not None):
+    everyone = everyone or users is not None
+    is_guest = bool(liked) or (bool(asked["with_"]) and user is None and not everyone)
+    if (user is not None) + is_guest + everyone != 1 or everyone != (out is not None):
         raise click.UsageError("Give either a USER, or --liked ITEM for each favourite, or --all with --out FILE.")
     if (saved or device or scores) and not everyone:
         raise click.UsageError("--from, --device and --scores go with --all.")
@@ -71,7 +75,7 @@ def recommend(
         from unbubble.offline import every_list
         from unbubble.tables import write_lists
 
-        write_lists(every_list(graph, folders.home(), config, request, scores, device), out)
+        write_lists(every_list(graph, folders.home(), config, request, scores, device, users), out)
         log.info("Wrote %s", out)
 
     options.distributed(write)

@@ -78,36 +78,55 @@ def table_file(flag: str, purpose: str) -> Callable[[F], F]:
     return click.option(flag, type=kind, callback=check, metavar="FILE", help=help_)
 
 
-def _ids(_: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
+def ids(_: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
     """Each is an id, or @FILE for a file of them, one a line."""
-    ids = []
+    named = []
     for value in given:
         try:
             lines = Path(value[1:]).read_text(encoding="utf-8-sig").splitlines() if value[:1] == "@" else [value]
         except UnicodeDecodeError as error:
             raise click.BadParameter(f"{value[1:]} is not UTF-8 text.") from error
-        ids += [line.strip().strip('"') for line in lines if line.strip()]
-    return ids if given or parameter.name == "deny" else None
+        named += [line.strip().strip('"') for line in lines if line.strip()]
+    return named if given or parameter.name == "deny" else None
 
 
-def filters(command: F) -> F:
-    """The fields of `recommender.request.Filters`."""
+def rules(command: F) -> F:
+    """The fields of `recommender.request.Rules`."""
     for option in reversed(
         (
             click.option("--genre", "genres", multiple=True, metavar="NAME", help="Only this genre. Repeatable."),
             click.option(
                 "--not-genre", "not_genres", multiple=True, metavar="NAME", help="Never this one. Repeatable."
             ),
-            click.option("--more", multiple=True, metavar="NAME", help="At least half the list from this genre."),
-            click.option("--less-usual", is_flag=True, help="Less of the genres that fill the history."),
-            click.option("--allow", multiple=True, callback=_ids, metavar="ID|@FILE", help="Only these items."),
-            click.option("--deny", multiple=True, callback=_ids, metavar="ID|@FILE", help="Never these items."),
-            click.option("--page", type=click.IntRange(1), default=1, help="The next k items, with no repeats."),
-            click.option("--repeats", is_flag=True, help="Allow items chosen before, as a shop would."),
+            click.option("--allow", multiple=True, callback=ids, metavar="ID|@FILE", help="Only these items."),
+            click.option("--deny", multiple=True, callback=ids, metavar="ID|@FILE", help="Never these items."),
+            click.option("--where", multiple=True, metavar="CONDITION", help='Such as "price<20". Repeatable.'),
+            click.option("--at-most", multiple=True, metavar="NAME=N", help="Such as brand=2. Repeatable."),
+            click.option(
+                "--pin", multiple=True, metavar="ITEM", help="Put it first, labelled as promoted. Repeatable."
+            ),
+            click.option(
+                "--with", "with_", multiple=True, metavar="ITEM", help="It is on the page or in the basket. Repeatable."
+            ),
         )
     ):
         command = option(command)
     return command
+
+
+def filters(command: F) -> F:
+    """The fields of `recommender.request.Filters`."""
+    for option in reversed(
+        (
+            click.option("--more", multiple=True, metavar="NAME", help="At least half the list from this genre."),
+            click.option("--less-usual", is_flag=True, help="Less of the genres that fill the history."),
+            click.option("--page", type=click.IntRange(1), default=1, help="The next k items, with no repeats."),
+            click.option("--repeats", is_flag=True, help="Allow items chosen before, as a shop would."),
+            click.option("--fallback", is_flag=True, help="Give an unknown user a list, not an error."),
+        )
+    ):
+        command = option(command)
+    return rules(command)
 
 
 def distributed(work: Callable[[], None]) -> None:

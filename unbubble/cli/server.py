@@ -10,6 +10,7 @@ import click
 
 from unbubble import folders
 from unbubble.cli import options
+from unbubble.defaults import REFRESH_EVERY
 from unbubble.errors import UnbubbleError
 from unbubble.progress import log
 
@@ -21,13 +22,22 @@ if TYPE_CHECKING:
 @click.command()
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes any free one.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any other than loopback needs UNBUBBLE_TOKEN.")
+@click.option(
+    "--refresh-every",
+    type=click.FloatRange(0),
+    default=REFRESH_EVERY,
+    show_default=True,
+    metavar="SECONDS",
+    help="The least time between two runs of `refresh`. 0 leaves it to you.",
+)
+@click.option("--lists-only", is_flag=True, help="Start sooner, without learning the vectors of explore and bubble.")
 @options.config
 @options.dataset
-def serve(port: int, host: str, dataset: str | None) -> None:
+def serve(port: int, host: str, refresh_every: float, lists_only: bool, dataset: str | None) -> None:
     """Serve the HTTP API and the page, with the model kept warm."""
     from unbubble.web.run import serve as run
 
-    run(options.open_app(dataset), host, port, click.echo)
+    run(options.open_app(dataset), host, port, click.echo, refresh_every, lists_only)
 
 
 @click.group()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from unbubble.cypher import changes
+from unbubble.cypher import writes
 from unbubble.cypher.database import Database
 from unbubble.cypher.statements import statement
 from unbubble.progress import log, track
@@ -27,7 +27,7 @@ def delete_spare_copies(database: Database, dataset: str) -> None:
     for copy, types in database.read(statement("spare_copies"), dataset=dataset):
         log.info("Deleting a copy that is no longer in service")
         ((nodes, degrees),) = database.read(statement("list_heads"), copy=copy)
-        groups = pd.Series(nodes).groupby(np.cumsum(degrees) // (changes.BATCH // 2))
+        groups = pd.Series(nodes).groupby(np.cumsum(degrees) // (writes.BATCH // 2))
         for _, group in track(groups, groups.ngroups, "Deleting"):
             _until_done(database, statement("delete_edges", types), copy=copy, nodes=group.tolist())
         _until_done(database, statement("delete_nodes"), copy=copy)
@@ -41,5 +41,5 @@ def drop_dataset(database: Database, dataset: str) -> None:
 
 
 def _until_done(database: Database, query: str, **parameters: Any) -> None:
-    while database.write(query, repeatable=True, batch=changes.BATCH, **parameters)[0][0] == changes.BATCH:
+    while database.write(query, repeatable=True, batch=writes.BATCH, **parameters)[0][0] == writes.BATCH:
         pass

@@ -4,12 +4,12 @@ import os
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 from urllib.parse import urlsplit
 
 import neo4j
@@ -85,6 +85,13 @@ class Address:
         )
 
 
+class Transaction(NamedTuple):
+    opened: neo4j.ManagedTransaction
+
+    def run(self, query: str, /, **parameters: object) -> list[neo4j.Record]:
+        return list(self.opened.run(query, parameters))
+
+
 class Database:
     """The server at `address`, or else the local one of `home`, which is started whenever it is not running."""
 
@@ -119,16 +126,11 @@ class Database:
 
         return (self._repeating if repeatable else self._in_session)(run, neo4j.WRITE_ACCESS)
 
-    def write_all(self, steps: Sequence[tuple[str, dict[str, Any]]]) -> bool:
-        """One transaction for all the steps. If the first returns nothing, as it must when repeated, it ends there."""
-
-        def run(transaction: neo4j.ManagedTransaction) -> bool:
-            if allowed := bool(list(transaction.run(*steps[0]))):
-                for step in steps[1:]:
-                    transaction.run(*step).consume()
-            return allowed
-
-        return self._repeating(lambda session: session.execute_write(run), neo4j.WRITE_ACCESS)
+    def transaction(self, work: Callable[[Transaction], T]) -> T:
+        """All of `work` or none of it. It is run again after a deadlock or a restart, so it must bear repeating."""
+        return self._repeating(
+            lambda session: session.execute_write(lambda opened: work(Transaction(opened))), neo4j.WRITE_ACCESS
+        )
 
     def ping(self) -> str:
         """The server's version and edition."""

@@ -1,42 +1,114 @@
 """Named datasets, each of which points at the one copy of its graph that is in service."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
-from unbubble.cypher.database import Database
+from unbubble.cypher.database import Database, Transaction
 from unbubble.cypher.statements import statement
 from unbubble.errors import DatabaseError, GraphReplacedError, NotFoundError, check_format
 from unbubble.graph.schema import Schema
 
-FORMAT = 3
+FORMAT = 4
+LOG_START = 2**40
+"""The position of the first event that is logged after a load. Those that were loaded have lower ones."""
+
+
+class Version(NamedTuple):
+    """Counters of a copy's changes, by what a serving process must do about each."""
+
+    revision: int
+    """The schema, or an item's title or links: it must read the catalogue again before it answers."""
+    edition: int
+    """Any item: it must read the prices and stock of those that changed."""
+    refreshed: int
+    """Derived data, or items that only events name: it can catch up when it has time."""
 
 
 class Dataset(NamedTuple):
+    """The properties of the dataset's node. A default stands for one that an earlier format lacks."""
+
     name: str
     copy: int
-    revision: int
-    """Counts the appends and erasures, which change a copy in place."""
     format: int
     schema: Schema
     latest: int
-    appended: bool
+    appended: bool = False
+    revision: int = 0
+    edition: int = 0
+    refreshed: int = 0
+    logged: int = LOG_START
+    """The position of the next event. Joins, erasures and new items take one too."""
+    derived: int = LOG_START
+    """The position up to which derived data is current."""
+    roster: int = 0
+    """Counts the joins, erasures and changes of schema, after which events must be looked at again."""
+    rated: bool = False
+    keyed: bool = False
+    """Whether any event has an id."""
+    users: int = 0
+    items: int = 0
+    entities: int = 0
+    events: int = 0
+
+    @classmethod
+    def of(cls, properties: dict[str, Any]) -> Self:
+        check_format(f"The dataset {properties['name']!r}", properties["format"], FORMAT)
+        known = {name: properties[name] for name in cls._fields if name in properties}
+        known["schema"] = Schema.model_validate_json(properties["schema"])
+        return cls(**known)
 
     @property
     def key(self) -> dict[str, Any]:
-        return {"dataset": self.name, "copy": self.copy, "revision": self.revision}
+        return {"dataset": self.name, "copy": self.copy}
+
+    @property
+    def version(self) -> Version:
+        return Version(self.revision, self.edition, self.refreshed)
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether anything was logged since derived data was last refreshed."""
+        return self.logged > self.derived
+
+    @property
+    def event_parameters(self) -> dict[str, Any]:
+        """For the queries that read events. Types and weights are read only where they say something."""
+        codes = {edge: code for code, edge in enumerate(self.schema.event_edges)}
+        is_plain = len(codes) == 1 and self.schema.usual_count is None and self.schema.types[0].edge != "BOUGHT"
+        return {"codes": codes, "detailed": not is_plain}
 
     @property
     def changed(self) -> GraphReplacedError:
         return GraphReplacedError(f"The dataset {self.name!r} was changed during this request. Try again.")
 
+    def statement(self, name: str, *types: str) -> str:
+        return statement(name, types, self.schema)
+
     def read(self, database: Database, name: str, *types: str, **parameters: object) -> dict[str, Any]:
         """The one record of a query about this copy, which must still have been in service when the query ended."""
-        query = f"{statement(name, types, self.schema.chose)},\n{statement('in_service')}"
-        (record,) = database.read(query, **self.key, **parameters)
-        if not record["in_service"]:
+        (record,) = database.read(
+            f"{self.statement(name, *types)},\n{statement('in_service')}", **self.key, **parameters
+        )
+        if record["version"] is None:
             raise self.changed
         return dict(record)
+
+    def locked(self, transaction: Transaction) -> Self:
+        """As it is now. No other change to it can land until the transaction ends."""
+        for record in transaction.run(f"{statement('lock')}\n{statement('locked')}", **self.key):
+            return self.of(record["properties"])
+        raise self.changed
+
+    def set(self, transaction: Transaction, schema: Schema | None = None, **state: object) -> None:
+        """On a dataset that is `locked`."""
+        if schema:
+            state |= {"schema": schema.model_dump_json(), "roster": self.roster + 1, "revision": self.revision + 1}
+        transaction.run(statement("set_state"), state=state, types=schema and edge_types(schema), **self.key)
+
+
+def edge_types(schema: Schema) -> list[str]:
+    return [*schema.event_edges, *schema.link_types]
 
 
 def dataset_names(database: Database) -> list[str]:
@@ -60,8 +132,7 @@ def find_dataset(database: Database, name: str | None) -> Dataset:
         )
     for record in records:
         if name in (None, record["name"]):
-            check_format(f"The dataset {record['name']!r}", record["format"], FORMAT)
-            return Dataset(**record.data())._replace(schema=Schema.model_validate_json(record["schema"]))
+            return Dataset.of(record["properties"])
     loaded = ", ".join(repr(record["name"]) for record in records)
     raise NotFoundError(f"There is no dataset {name!r}. Those loaded are: {loaded}.")
 

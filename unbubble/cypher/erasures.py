@@ -7,6 +7,7 @@ import hashlib
 import hmac
 import os
 import secrets
+from collections.abc import Sequence
 
 import pandas as pd
 from filelock import FileLock
@@ -19,6 +20,8 @@ from unbubble.graph.knowledge import table
 
 KEY_FILE, KEY_VARIABLE = "erasure.key", "UNBUBBLE_ERASURE_KEY"
 SHORTEST_KEY = 32
+MOST_LOOKED_UP = 2000
+"""For more users than this, it is quicker to read every erasure."""
 
 
 class Erasures:
@@ -33,13 +36,17 @@ class Erasures:
         self._file = database.home / KEY_FILE
         self._key = self._stored_key()
 
-    def among(self, users: "pd.Series[str]") -> "pd.Series[bool]":
-        """Which of these users were erased."""
-        stored = set(self._checked()["digest"])
-        if not stored:
-            return pd.Series(False, users.index)
-        forms = ([*self._digests(user), self._plain_digest(user)] for user in users.tolist())
-        return pd.Series([not stored.isdisjoint(digests) for digests in forms], users.index, bool)
+    def among(self, users: Sequence[str]) -> set[str]:
+        """Those of these users who were erased."""
+        if len(users) > MOST_LOOKED_UP:
+            stored = set(self._checked()["digest"])
+            return {user for user in users if not stored.isdisjoint(self._every_digest(user))} if stored else set()
+        owners = {digest: user for user in users for digest in self._every_digest(user)}
+        ((key, found),) = self.database.read(statement("find_erasures"), dataset=self.dataset, digests=list(owners))
+        if key and key not in self._fingerprints:
+            self._checked()  # it raises, or has found the key
+            return self.among(users)
+        return {owners[digest] for digest in found}
 
     def record(self, user: str) -> None:
         """Also deletes the user's feedback and surveys."""
@@ -105,6 +112,9 @@ class Erasures:
 
     def _digests(self, user: str) -> list[str]:
         return [self._keyed(f"the user {user}"), self._keyed(self._plain_digest(user))]
+
+    def _every_digest(self, user: str) -> list[str]:
+        return [*self._digests(user), self._plain_digest(user)]
 
     @property
     def _fingerprints(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""Reads a graph, or a part of it, back out of Neo4j."""
+"""Reads a graph, or a part of it, back out of Neo4j, while events keep arriving."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -8,13 +8,15 @@ import pandas as pd
 
 from unbubble.cpus import fit_thread_pools
 from unbubble.cypher.database import Database
-from unbubble.cypher.datasets import Dataset
+from unbubble.cypher.datasets import Dataset, find_dataset
 from unbubble.cypher.erasures import Erasures
 from unbubble.cypher.feedback import read_feedback
+from unbubble.cypher.users import read_joins
 from unbubble.errors import InputError
 from unbubble.graph.knowledge import COLUMNS, KnowledgeGraph, table
 
 NODES_A_QUERY = 1000
+NEVER = np.iinfo(np.int64).max
 
 
 def export(
@@ -24,8 +26,9 @@ def export(
     before: int | None = None,
     users: Sequence[str] | None = None,
 ) -> KnowledgeGraph:
-    """Only the links of `relations`, and only the events and feedback before a time in nanoseconds. All nodes stay.
+    """The events are exactly those that were logged when `dataset` was read.
 
+    Only the links of `relations`, and only the events and feedback before a time in nanoseconds. All nodes stay.
     After a cut-off, co-viewing is derived again from the remaining events, so that nothing later shows through.
     With `users`, only their events are read, and no co-viewing.
     """
@@ -39,31 +42,76 @@ def export(
     schema = dataset.schema.model_copy(
         update={"relations": tuple(r for r in dataset.schema.relations if r.name in wanted)}
     )
+    reader = _Reader(database, dataset, NEVER if before is None else before)
 
-    def read(name: str, *types: str, **parameters: object) -> dict[str, Any]:
-        return dataset.read(database, f"read_{name}", *types, **parameters)
+    items, entities = (table(name, reader.read(name, text=True)) for name in ("items", "entities"))
+    codes = {relation.name: code for code, relation in enumerate(schema.relations)}
+    facts = reader.edges("facts", range(len(items) if codes else 0), list(COLUMNS["facts"]), *codes, codes=codes)
+    stored = schema.also in wanted and before is None and users is None
+    coviews = reader.edges("coviews", range(len(items) if stored else 0), ["item", "neighbour"])
+    everyone, events, joins = reader.users_and_events(users)
+    feedback = read_feedback(database, dataset.name)
+    graph = KnowledgeGraph(
+        dataset.name,
+        schema,
+        everyone,
+        items,
+        entities,
+        events,
+        table("facts", facts[facts["entity"] < len(entities)]),  # less any to nodes that were added meanwhile
+        table("coviews", coviews[coviews["neighbour"] < len(items)]),
+        table("feedback", feedback[feedback["time"] < reader.before]),
+        Erasures(database, dataset.name).keyed(),
+        joins,
+    )
+    if find_dataset(database, dataset.name).roster != dataset.roster:
+        erased = Erasures(database, dataset.name).among(everyone["id"].tolist())
+        graph = graph.without_users(everyone["id"].isin(erased)) if erased else graph
+    return graph.with_events(graph.events) if schema.also in wanted and before is not None else graph
 
-    def edges(name: str, keys: Sequence[object], order: list[str], *types: str, **more: object) -> pd.DataFrame:
+
+class _Reader:
+    def __init__(self, database: Database, dataset: Dataset, before: int) -> None:
+        self.database = database
+        self.dataset = dataset
+        self.before = before
+
+    def read(self, name: str, *types: str, **parameters: object) -> dict[str, Any]:
+        return self.dataset.read(self.database, f"read_{name}", *types, cut=self.dataset.logged, **parameters)
+
+    def edges(self, name: str, keys: Sequence[object], order: list[str], *types: str, **more: object) -> pd.DataFrame:
         """The edges that leave the nodes with these keys, read a batch of nodes at a time."""
         parts = []
         for start in range(0, len(keys), NODES_A_QUERY):
-            lists = read(name, *types, keys=list(keys[start : start + NODES_A_QUERY]), **more)
-            part = pd.DataFrame({c: np.array(lists[c], COLUMNS[name].get(c)) for c in [*COLUMNS[name], *order]})
-            parts.append(part.sort_values(order))
+            lists = self.read(name, *types, keys=list(keys[start : start + NODES_A_QUERY]), first=start, **more)
+            given = [column for column in (*COLUMNS[name], *order) if lists[column] or column in order]
+            part = pd.DataFrame({column: np.array(lists[column], COLUMNS[name].get(column)) for column in given})
+            parts.append(table(name, part.sort_values(order)))
         return table(name, pd.concat(parts) if parts else None)
 
-    everyone, items, entities = (table(name, read(name, text=True)) for name in ("users", "items", "entities"))
-    cut_off = np.iinfo(np.int64).max if before is None else before
-    keys = everyone["id"].tolist() if users is None else users
-    happened = edges("events", keys, ["user", "time", "position"], before=cut_off, appended=dataset.appended)
-    codes = {relation.name: code for code, relation in enumerate(schema.relations)}
-    facts = edges("facts", range(len(items) if codes else 0), list(COLUMNS["facts"]), *codes, codes=codes)
-    stored = schema.also in wanted and before is None and users is None
-    coviews = edges("coviews", range(len(items) if stored else 0), ["item", "neighbour"])
-    feedback = read_feedback(database, dataset.name)
-    feedback = table("feedback", feedback[feedback["time"] < cut_off])
-    erasures = Erasures(database, dataset.name).keyed()
-    graph = KnowledgeGraph(
-        dataset.name, schema, everyone, items, entities, happened, facts, coviews, feedback, erasures
-    )
-    return graph.with_events(happened) if schema.also in wanted and before is not None else graph
+    def users_and_events(self, only: Sequence[str] | None) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+        """And the joins. One that lands meanwhile moves events between two users, so those are read again."""
+        joins = read_joins(self.database, self.dataset.name)
+        users = table("users", self.read("users"))
+        events = self._events(users, users["id"].tolist() if only is None else only)
+        while True:
+            earlier, joins = joins, read_joins(self.database, self.dataset.name)
+            moved = joins[~joins["visitor"].isin(earlier["visitor"])].to_numpy().ravel()
+            if only is not None or not len(moved):
+                return users, events, joins
+            old_ids = users["id"]
+            users = table("users", self.read("users"))
+            row = pd.Index(users["id"]).get_indexer(pd.Index(old_ids))  # [old users]: -1 for one who has gone
+            row[old_ids.isin(moved).to_numpy()] = -1
+            kept = events.assign(user=row[events["user"]])
+            again = self._events(users, users["id"][~users.index.isin(row)].tolist())
+            events = table("events", pd.concat([kept[kept["user"] >= 0], again]).sort_values("user", kind="stable"))
+
+    def _events(self, users: pd.DataFrame, ids: Sequence[str]) -> pd.DataFrame:
+        dataset = self.dataset
+        rows = np.sort(pd.Index(users["id"]).get_indexer(pd.Index(list(ids), dtype="str")))
+        rows = rows[rows >= 0]
+        parameters = {"before": self.before, "appended": dataset.appended, "keyed": dataset.keyed}
+        keys = users["id"].iloc[rows].tolist()
+        events = self.edges("events", keys, ["user", "time", "position"], **parameters, **dataset.event_parameters)
+        return events.assign(user=rows[events["user"]])

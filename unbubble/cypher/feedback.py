@@ -4,12 +4,12 @@ import time
 
 import pandas as pd
 
-from unbubble.cypher.changes import BATCH
 from unbubble.cypher.database import Database
 from unbubble.cypher.datasets import Dataset
 from unbubble.cypher.erasures import Erasures
 from unbubble.cypher.statements import statement
 from unbubble.cypher.upgrade import upgrade
+from unbubble.cypher.writes import batches, lists
 from unbubble.graph.knowledge import table
 
 
@@ -22,9 +22,8 @@ def set_feedback(database: Database, dataset: Dataset, user: str, item: str, kin
 
 def restore_feedback(database: Database, dataset: str, exported: pd.DataFrame) -> None:
     """What a user has said of an item since the export stands."""
-    for start in range(0, len(exported), BATCH):
-        columns = {str(name): cells.tolist() for name, cells in exported.iloc[start : start + BATCH].items()}
-        database.write(statement("restore_feedback"), repeatable=True, dataset=dataset, **columns)
+    for batch in batches(exported):
+        database.write(statement("restore_feedback"), repeatable=True, dataset=dataset, **lists(batch))
 
 
 def undo_feedback(database: Database, dataset: str, user: str, item: str) -> bool:

@@ -1,21 +1,18 @@
-"""Puts a graph in service, whole or not at all: as a new copy beside the old, or by amending that in place."""
+"""Puts a graph in service, whole or not at all, as a new copy beside the old."""
 
 import secrets
 from contextlib import suppress
 from typing import Any
 
 from unbubble.cypher import aura, copies
-from unbubble.cypher.changes import Changes
 from unbubble.cypher.database import Database
-from unbubble.cypher.datasets import FORMAT, Dataset, create_constraints, find_dataset
+from unbubble.cypher.datasets import FORMAT, LOG_START, Dataset, create_constraints, edge_types, find_dataset
 from unbubble.cypher.statements import statement
 from unbubble.cypher.upgrade import upgrade
+from unbubble.cypher.writes import Writes
 from unbubble.errors import DatabaseError, GraphReplacedError, NotFoundError
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.progress import log, track
-
-LARGEST_AMENDMENT = 100_000
-"""Nodes and edges changed in one transaction. A larger change builds a new copy."""
 
 
 def stored_dataset(database: Database, name: str | None) -> Dataset | None:
@@ -25,10 +22,10 @@ def stored_dataset(database: Database, name: str | None) -> Dataset | None:
         return None
 
 
-def load(database: Database, graph: KnowledgeGraph, over: Dataset | None = None, amending: bool = False) -> None:
+def load(database: Database, graph: KnowledgeGraph, over: Dataset | None = None) -> None:
     """Write a new copy, switch to it in one transaction, and delete the old.
 
-    `over` is the dataset as the caller last saw it. If it has been amended since, nothing changes.
+    `over` is the dataset as the caller last saw it. If anything was written to it since, nothing changes.
     """
     over = over or stored_dataset(database, graph.name)
     if aura.is_aura(database.address.uri) and (warning := aura.size_warning(graph, copies=2 if over else 1)):
@@ -39,7 +36,7 @@ def load(database: Database, graph: KnowledgeGraph, over: Dataset | None = None,
     copy = _NewCopy(database, graph)
     try:
         copy.fill()
-        copy.switch(over, amending)
+        copy.switch(over)
     except DatabaseError:
         with suppress(DatabaseError):  # the next load clears up, as it does after a kill
             copies.abandon(database, graph.name, copy.number)
@@ -47,38 +44,22 @@ def load(database: Database, graph: KnowledgeGraph, over: Dataset | None = None,
     copies.delete_spare_copies(database, graph.name)
 
 
-def amend(database: Database, dataset: Dataset, old: KnowledgeGraph, new: KnowledgeGraph) -> None:
-    """Turn `old`, the export of `dataset`, into `new`. Raises `GraphReplacedError` if another change came first."""
-    upgrade(database, dataset)
-    difference = Changes(old, new)
-    if difference.size > LARGEST_AMENDMENT:
-        load(database, new, dataset, amending=True)
-        return
-    mark = secrets.token_hex(8)  # tells, if the answer is lost, whether it was this amendment that landed
-    opening = {"state": _state(new, dataset.revision + 1) | {"amendment": mark}, "types": _types(new)}
-    steps = [(statement("begin_amendment"), opening), *difference]
-    written = database.write_all([(query, dataset.key | parameters) for query, parameters in steps])
-    if not written and _last_writes(database, dataset.name)["amendment"] != mark:
-        raise dataset.changed
-    copies.delete_spare_copies(database, dataset.name)
-
-
 def _last_writes(database: Database, dataset: str) -> dict[str, Any]:
     return database.read(statement("last_writes"), dataset=dataset)[0].data()
 
 
-def _state(graph: KnowledgeGraph, revision: int) -> dict[str, Any]:
+def _state(graph: KnowledgeGraph) -> dict[str, Any]:
     return {
         "schema": graph.schema.model_dump_json(),
         "latest": graph.latest,
         "format": FORMAT,
-        "revision": revision,
         "appended": graph.has_appended,
+        "rated": graph.rated,
+        "keyed": bool(graph.events["key"].any()),
+        **dict.fromkeys(("revision", "edition", "refreshed", "roster"), 0),
+        **dict.fromkeys(("logged", "derived"), LOG_START),
+        **{name: len(graph.tables[name]) for name in ("users", "items", "entities", "events")},
     }
-
-
-def _types(graph: KnowledgeGraph) -> list[str]:
-    return [graph.schema.chose, *graph.schema.link_types]
 
 
 class _NewCopy:
@@ -88,18 +69,17 @@ class _NewCopy:
         self.database, self.graph = database, graph
         self.number, self._step = secrets.randbits(32), 0
         self._key: dict[str, Any] = {"dataset": graph.name, "copy": self.number}
-        database.write(statement("begin_copy"), repeatable=True, types=_types(graph), **self._key)
+        database.write(statement("begin_copy"), repeatable=True, types=edge_types(graph.schema), **self._key)
 
     def fill(self) -> None:
         log.info("Writing %s to Neo4j", self.graph.name)
-        whole = Changes(KnowledgeGraph(self.graph.name, self.graph.schema), self.graph)
+        whole = Writes(self.graph)
         for query, parameters in track(whole, whole.statements, "Writing"):
             self._write(query, parameters, if_repeated={"building": self.number, "step": self._step + 1})
 
-    def switch(self, over: Dataset | None, amending: bool) -> None:
-        revision = over.revision if over else 0
-        amends = over.copy if over and amending else None
-        parameters = {"revision": revision, "amends": amends, "state": _state(self.graph, revision + amending)}
+    def switch(self, over: Dataset | None) -> None:
+        seen = [over.revision, over.edition, over.logged] if over else [0, 0, LOG_START]
+        parameters = {"seen": seen, "state": _state(self.graph)}
         self._write(statement("switch_copy"), parameters, if_repeated={"copy": self.number})
 
     def _write(self, query: str, parameters: dict[str, Any], if_repeated: dict[str, int]) -> None:
@@ -111,6 +91,6 @@ class _NewCopy:
             return
         if not if_repeated.items() <= _last_writes(self.database, self.graph.name).items():
             raise GraphReplacedError(
-                f"A later load, append or erasure of {self.graph.name!r} took over from this load, which changed "
-                "nothing."
+                f"A later load, event, erasure or change to an item of {self.graph.name!r} took over from this load, "
+                "which changed nothing. While events keep arriving, use --append: it skips what is already stored."
             )

@@ -1,29 +1,34 @@
 """The `GraphSource` that answers with Cypher."""
 
+import threading
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from unbubble.cypher.database import Database
-from unbubble.cypher.datasets import Dataset
+from unbubble.cypher.datasets import Dataset, Version
 from unbubble.cypher.edge_cache import EdgeCache
 from unbubble.graph.source import NO_EDGES, Catalogue, Edges, History, Ints
+from unbubble.graph.values import ItemValues
 
 
 class CypherSource:
-    """Holds the names of one copy's nodes. Histories are read afresh for every list, and a node's edges once."""
+    """Holds the names of one copy's nodes. Histories, prices and stock follow every change; edges are read once."""
 
     def __init__(self, database: Database, dataset: Dataset) -> None:
         self._database, self.dataset = database, dataset
+        self.latest_version = dataset.version
+        """The newest that any query has seen."""
+        self.lacks_items = False
+        """Whether a history has named an item that was added since the catalogue was read."""
+        self._edition = dataset.edition
+        self._catching_up = threading.Lock()
+        self._noting = threading.Lock()
         self._codes = {name: code for code, name in enumerate(dataset.schema.link_types)}
         self._caches: dict[tuple[bool, tuple[str, ...]], EdgeCache] = {}
         items, entities = self._read("read_items", text=False), self._read("read_entities")
-        item, entity = np.empty((2, 0), np.int64)
-        if genres := dataset.schema.names("genre"):
-            links = self._read("read_facts", *genres, keys=list(range(len(items["id"]))), codes=self._codes)
-            item, entity = _ints(links["item"]), _ints(links["entity"])
         self.catalogue = Catalogue(
             dataset=dataset.name,
             schema=dataset.schema,
@@ -32,23 +37,35 @@ class CypherSource:
             views=_ints(items["views"]),
             reach=_ints(entities["reach"]),
             latest=dataset.latest,
-            genre_links=(item, entity),
+            links=cache(self._links),
+            values=ItemValues(items["status"], items["attributes"]),
+            parents=items["parent"],
         )
 
     def check(self) -> None:
-        """Raises `GraphReplacedError` if the dataset has changed since the catalogue was read."""
+        """Takes up new prices and stock. Raises `GraphReplacedError` if a load has replaced the copy."""
         self._read("nothing")
+        self._catch_up()
 
     def any_user(self) -> str | None:
         return self._read("any_user")["user"]
 
     def history(self, user: str) -> History:
-        found = self._read("history", id=user)
+        found = self._read("history", id=user, **self.dataset.event_parameters)
+        self._catch_up()
         if not (found["known"] or found["feedback"]):
             raise self.catalogue.unknown_user(user)
-        events = History(_ints(found["item"]), np.array(found["rating"], np.float64), _ints(found["time"]))
+        count = len(found["item"])
+        events = History(
+            item=_ints(found["item"]),
+            rating=np.array(found["rating"], np.float64),
+            time=_ints(found["time"]),
+            type=np.array(found["type"] or np.zeros(count), np.int16),
+            weight=np.array(found["weight"] or np.full(count, np.nan), np.float32),
+        )
         order = np.lexsort((_ints(found["position"]), events.time))
-        order = order[events.item[order] < self.catalogue.items]  # an append may be landing just now
+        order = order[events.item[order] < self.catalogue.items]
+        self.lacks_items |= len(order) < count
         return events.take(order)._replace(feedback=self.catalogue.feedback(found["feedback"]))
 
     def expand(self, nodes: Ints, relations: Sequence[str]) -> Edges:
@@ -78,8 +95,25 @@ class CypherSource:
         edges = Edges(_ints(found["head"]) + head_offset, relation, tail, strength, viewers)
         return edges.take(tail < np.where(coview | bool(head_offset), items, len(self.catalogue.ids))).sorted()
 
+    def _links(self, relation: str) -> tuple[Ints, Ints]:
+        found = self._read("read_facts", relation, keys=list(range(self.catalogue.items)), codes=self._codes)
+        item, entity = _ints(found["item"]), _ints(found["entity"])
+        is_known = entity < len(self.catalogue.reach)
+        return item[is_known], entity[is_known]
+
+    def _catch_up(self) -> None:
+        with self._catching_up:
+            if (edition := self.latest_version.edition) > self._edition:
+                for row, status, attributes in self._read("read_changed_items", edition=self._edition)["items"]:
+                    if row < self.catalogue.items:
+                        self.catalogue.values.update(row, status, attributes)
+                self._edition = edition
+
     def _read(self, name: str, *types: str, **parameters: object) -> dict[str, Any]:
-        return self.dataset.read(self._database, name, *types, **parameters)
+        found = self.dataset.read(self._database, name, *types, **parameters)
+        with self._noting:
+            self.latest_version = max(self.latest_version, Version(*found["version"]))
+        return found
 
 
 def _ints(values: list[int]) -> Ints:

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from importlib import resources
 
 from unbubble.errors import InputError
-from unbubble.graph.schema import HAS_GENRE, TYPE_NAME, Schema
+from unbubble.graph.schema import HAS_GENRE, POSITIVE, TYPE_NAME, Schema
 
 
 @cache
@@ -15,18 +15,25 @@ def _template(path: str) -> str:
     return re.sub(r"^//.*\n", "", text, flags=re.MULTILINE).strip()
 
 
-def statement(name: str, types: Sequence[str] = (), chose: str = "WATCHED") -> str:
-    """Cypher has no fast parameter for a relationship's type. So `types` replace `TYPES`, and `chose` `WATCHED`."""
-    return _typed(f"queries/{name}", tuple(types), chose)
+def statement(name: str, types: Sequence[str] = (), schema: Schema | None = None) -> str:
+    """Cypher has no fast parameter for a relationship's type. So `types` replace `TYPES`.
+
+    The schema's edges for events replace `WATCHED`, and its edge for co-viewing `ALSO_WATCHED`.
+    """
+    return _typed(
+        f"queries/{name}", tuple(types), tuple(schema.event_edges if schema else ()), schema.also if schema else ""
+    )
 
 
 def saved(name: str, schema: Schema) -> str:
-    return _typed(f"saved/{name}", tuple(schema.names("genre")) or (HAS_GENRE,), schema.chose)
+    """Here `WATCHED` stands only for the events that show interest."""
+    events = tuple(kind.edge for kind in schema.types if kind.meaning in POSITIVE)
+    return _typed(f"saved/{name}", tuple(schema.names("genre")) or (HAS_GENRE,), events, schema.also)
 
 
 @lru_cache(maxsize=1024)
-def _typed(path: str, types: tuple[str, ...], chose: str) -> str:
-    names = {"TYPES": types, "WATCHED": [chose], "ALSO_WATCHED": [f"ALSO_{chose}"]}
+def _typed(path: str, types: tuple[str, ...], events: tuple[str, ...], also: str) -> str:
+    names = {"TYPES": types, "WATCHED": events, "ALSO_WATCHED": (also,)}
     return re.sub(r"(?<=:)(TYPES|(ALSO_)?WATCHED)\b", lambda m: "|".join(map(identifier, names[m[0]])), _template(path))
 
 

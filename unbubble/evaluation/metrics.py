@@ -77,9 +77,7 @@ class Metrics:
 
         wanted = split.relevant
         self.relevant = split.train.interactions(wanted)[self.users]
-        self.loved = split.train.interactions(wanted[graph.schema.levels(wanted["rating"].to_numpy()) >= LOVED_LEVEL])[
-            self.users
-        ]
+        self.loved = split.train.interactions(wanted[graph.levels(wanted) >= LOVED_LEVEL])[self.users]
         wanted_genres = self.relevant @ self.member[:-1]
         self.wanted_genre, self.in_wanted_genre = wanted_genres.argmax(1), wanted_genres.max(1)
 

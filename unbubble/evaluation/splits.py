@@ -81,7 +81,9 @@ def split_events(graph: KnowledgeGraph, kind: str, cut_off: int | None = None) -
         if kind == "kgglm":
             early = ~_is_late(graph, HIDDEN_FROM)
             description += ", and the 20% before that is hidden"
-    known = replace(graph.with_events(events[early]), feedback=_early_feedback(graph, events[~early], cut_off))
+    known = replace(
+        graph.all_available().with_events(events[early]), feedback=_early_feedback(graph, events[~early], cut_off)
+    )
     split = Split(kind, description, known, events[before & ~early], events[~before], cut_off)
     if not len(split.users):
         raise InputError(f"No user has events on both sides when {description}. Use more data or another split.")

@@ -38,7 +38,7 @@ def histories_of(graph: KnowledgeGraph, device: str = "cpu", both_ways: bool = F
 
     _, lengths = np.unique(graph.events["user"], return_counts=True)
     item = column(graph.events["item"].to_numpy())
-    level = column(graph.schema.levels(graph.events["rating"].to_numpy()))
+    level = column(graph.levels(graph.events))
     time = column(graph.events["time"].to_numpy())
     return Histories(column(lengths), item, level, time, level >= LOWEST_LIKED_LEVEL, len(graph.items), device)
 

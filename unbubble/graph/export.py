@@ -12,8 +12,8 @@ from unbubble.errors import FormatError, InputError, check_format
 from unbubble.graph.knowledge import COLUMNS, KnowledgeGraph, table
 from unbubble.graph.schema import Schema
 
-FORMAT = 3
-ADDED_IN_FORMAT = {"feedback": 2, "erasures": 3}
+FORMAT = 4
+ADDED_IN_FORMAT = {"feedback": 2, "erasures": 3, "joins": 4}
 MANIFEST = "graph.json"
 
 
@@ -61,6 +61,7 @@ def _check_rows(graph: KnowledgeGraph) -> None:
         "item": len(graph.items),
         "neighbour": len(graph.items),
         "entity": len(graph.entities),
+        "type": len(graph.schema.types),
         "relation": len(graph.schema.relations),
     }
     for edges in (graph.events, graph.facts, graph.coviews):

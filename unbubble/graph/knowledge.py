@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,29 +12,59 @@ from unbubble.errors import InputError
 from unbubble.graph.arrays import interaction_matrix
 from unbubble.graph.coviewing import also_watched
 from unbubble.graph.schema import IN_CLUSTER, Schema
+from unbubble.graph.standing import standing
+from unbubble.graph.values import AVAILABLE
 
 if TYPE_CHECKING:
     from scipy import sparse
 
 COLUMNS = {
     "users": {"id": "str", "group": "str"},
-    "items": {"id": "str", "name": "str", "text": "str", "appended": "bool", "restated": "str"},
+    "items": {
+        "id": "str",
+        "name": "str",
+        "text": "str",
+        "appended": "bool",
+        "restated": "str",
+        "status": "str",
+        "parent": "str",
+        "attributes": "str",
+    },
     "entities": {"id": "str", "name": "str"},
-    "events": {"user": "int64", "item": "int64", "rating": "float64", "time": "int64", "appended": "bool"},
+    "events": {
+        "user": "int64",
+        "item": "int64",
+        "rating": "float64",
+        "time": "int64",
+        "appended": "bool",
+        "type": "int16",
+        "weight": "float32",
+        "key": "int64",
+    },
     "facts": {"item": "int64", "relation": "int64", "entity": "int64"},
     "coviews": {"item": "int64", "neighbour": "int64", "strength": "float64", "viewers": "int64"},
     "feedback": {"user": "str", "item": "str", "kind": "str", "time": "int64"},
     "erasures": {"digest": "str", "key": "str"},
+    "joins": {"visitor": "str", "user": "str"},
 }
-DEFAULTS: dict[str, str | bool] = {"group": "", "text": "", "appended": False, "restated": ""}
+DEFAULTS: dict[str, str | bool | int] = {
+    **dict.fromkeys(("group", "text", "restated", "status", "parent", "attributes"), ""),
+    "appended": False,
+    "type": 0,
+    "key": 0,
+}
 RECENT = 0.99
 
 
 def table(name: str, columns: object = None) -> pd.DataFrame:
     """One of the graph's tables, with its standard columns and types."""
     frame = pd.DataFrame(columns, columns=list(COLUMNS[name]))  # type: ignore[call-overload]
-    lacking = {c: frame[c].astype(object).fillna(DEFAULTS[c]) for c in frame if c in DEFAULTS and frame[c].hasnans}
-    return frame.assign(**lacking).astype(COLUMNS[name]).reset_index(drop=True)
+    for column in frame.columns.intersection(list(DEFAULTS)):
+        if not frame[column].count():
+            frame[column] = DEFAULTS[column]
+        elif frame[column].hasnans:
+            frame[column] = frame[column].astype(object).fillna(DEFAULTS[column])
+    return frame.astype(COLUMNS[name]).reset_index(drop=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +72,16 @@ class KnowledgeGraph:
     """Users, items and entities, with edge tables that refer to them by row (see `COLUMNS`).
 
     `events` are sorted by user and then time, in nanoseconds since 1970; ties keep the order of the source.
+    An event's `type` is a position in `schema.types`, its `weight` a count or a quantity, and its `key` a hash of
+    the id that it came with, or 0. `graph.values` describes an item's `status` and `attributes`. Items with one
+    `parent` are variants of one product.
     `facts` link an item to an entity, `relation` being a position in `schema.relations`.
     `coviews` are derived from `events`. A user's `group` is empty if unknown; only evaluation reads it.
     `appended` marks what the files of the last full load did not hold. An item's `restated` lists, between spaces,
-    what appends have changed in it since: `name`, `text` and the names of relations.
+    what appends have changed in it since: the names of its columns, and of relations.
     `feedback` uses ids, not rows, as it outlasts every load. Lists heed it, and training does not.
     `erasures` are keyed digests of the erased users' ids, and the fingerprint of their key.
+    `joins` name the account that each anonymous visitor turned out to have.
     """
 
     name: str
@@ -59,6 +94,7 @@ class KnowledgeGraph:
     coviews: pd.DataFrame = field(default_factory=lambda: table("coviews"))
     feedback: pd.DataFrame = field(default_factory=lambda: table("feedback"))
     erasures: pd.DataFrame = field(default_factory=lambda: table("erasures"))
+    joins: pd.DataFrame = field(default_factory=lambda: table("joins"))
 
     def with_events(self, events: pd.DataFrame, keep_clusters: bool = False) -> Self:
         """The graph as it would be had only these events happened: what comes from events is derived afresh.
@@ -83,11 +119,46 @@ class KnowledgeGraph:
         graph = replace(self, users=table("users", self.users[kept]))
         return graph.with_events(events.assign(user=(kept.cumsum() - 1)[events["user"]]), keep_clusters=True)
 
-    @property
+    def with_visitors_joined(self, joins: pd.DataFrame) -> Self:
+        """Each visitor's events become their account's."""
+        ids = self.users["id"]
+        if not ids.isin(joins["visitor"]).any():
+            return self
+        account, accounts = pd.factorize(ids.map(joins.set_index("visitor")["user"]).fillna(ids))
+        users = self.users.assign(id=accounts[account]).drop_duplicates("id")
+        events = self.events.assign(user=account[self.events["user"]])
+        graph = replace(self, users=table("users", users))
+        return graph.with_events(events.sort_values(["user", "time"], kind="stable"), keep_clusters=True)
+
+    def up_to(self, items: int, entities: int) -> Self:
+        """Without the nodes after the first so many, and their edges."""
+        if (items, entities) == (len(self.items), len(self.entities)):
+            return self
+        kept = {
+            "items": self.items[:items],
+            "entities": self.entities[:entities],
+            "events": self.events[self.events["item"] < items],
+            "facts": self.facts[(self.facts["item"] < items) & (self.facts["entity"] < entities)],
+            "coviews": self.coviews[(self.coviews["item"] < items) & (self.coviews["neighbour"] < items)],
+        }
+        tables: dict[str, Any] = {name: table(name, rows) for name, rows in kept.items()}
+        return replace(self, **tables)
+
+    def all_available(self) -> Self:
+        """For replaying the past, when today's stock did not hold."""
+        return replace(self, items=table("items", self.items.assign(status=AVAILABLE)))
+
+    @cached_property
     def choices(self) -> pd.DataFrame:
-        """The events, less the noes of a yes-or-no rating."""
-        refused = self.schema.refused(self.events["rating"].to_numpy())
-        return self.events[~refused].reset_index(drop=True) if refused.any() else self.events
+        """The events that show interest and were not taken back."""
+        events = self.events
+        pairs = (events["user"] * len(self.items) + events["item"]).to_numpy()
+        counts, _ = standing(self.schema, pairs, *(events[name].to_numpy() for name in ("type", "rating", "weight")))
+        return events if counts.all() else events[counts].reset_index(drop=True)
+
+    def levels(self, events: pd.DataFrame) -> np.ndarray:
+        """Those of some of its events, from 1 to 5."""
+        return self.schema.levels(*(events[name].to_numpy() for name in ("rating", "type", "weight")))
 
     def interactions(self, events: pd.DataFrame | None = None) -> "sparse.csr_array":
         """[users, items]: 1 where there is one of these events, by default the `choices`."""
@@ -114,10 +185,10 @@ class KnowledgeGraph:
     def tables(self) -> dict[str, pd.DataFrame]:
         return {name: getattr(self, name) for name in COLUMNS}
 
-    @property
+    @cached_property
     def views(self) -> np.ndarray:
-        """Events on each item."""
-        return np.bincount(self.choices["item"], minlength=len(self.items))
+        """The people who chose each item."""
+        return np.bincount(self.interactions().indices, minlength=len(self.items))
 
     @property
     def latest(self) -> int:

@@ -1,85 +1,105 @@
-"""What readers produce: tables in the source's own ids, from which a graph is built or extended."""
+"""What readers produce: tables in the source's own ids, from which a graph is built or a stored one is extended."""
 
-import time
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from unbubble.graph.knowledge import KnowledgeGraph, table
-from unbubble.graph.schema import Schema
+from unbubble.graph.schema import Relation, Schema
 from unbubble.graph.spelling import spelling_key
+from unbubble.graph.updates import ItemUpdate
+from unbubble.graph.values import UNCATALOGUED, unpacked
 
-IDENTITY = ["user", "item", "time", "rating"]
+IDENTITY = ["user", "item", "time", "rating", "type"]
+STATED = ("name", "text", "parent", "status")
+
+
+class Stored(NamedTuple):
+    """What a reader must know of the dataset that its tables will be appended to."""
+
+    name: str
+    schema: Schema
+    items: pd.DataFrame
+    """id, name"""
+    rated: bool
+    latest: int
 
 
 @dataclass(frozen=True, eq=False)
 class Records:
     schema: Schema
     items: pd.DataFrame
-    """id, name, and optionally text. An item with no name, or known only from an event, is called by its id."""
+    """id and name, and optionally text, parent, status and attributes. An item with no name is called by its id."""
     events: pd.DataFrame
-    """user, item, rating, time"""
+    """user, item, rating and time, and optionally type, weight and key"""
     facts: pd.DataFrame
     """item, relation, entity, name"""
     groups: dict[str, str] = field(default_factory=dict)
 
     def graph(self, name: str) -> KnowledgeGraph:
-        return self._joined(KnowledgeGraph(name, self.schema.model_copy(update={"relations": ()})), appended=False)
+        users = pd.DataFrame({"id": self.events["user"].drop_duplicates().astype("str")})
+        users["group"] = users["id"].map(self.groups)
 
-    def appended_to(self, graph: KnowledgeGraph) -> KnowledgeGraph:
-        """The graph's nodes keep their rows. An event that it already holds, to the nanosecond, is not added twice."""
-        events = self.events
-        if not graph.rated and events["rating"].count():
-            scale = {"rating_scale": self.schema.rating_scale, "binary": self.schema.binary}
-            graph = replace(graph, schema=graph.schema.model_copy(update=scale))
-        if not graph.schema.timed:
-            events = events.assign(time=0)
-        elif not self.schema.timed:
-            events = events.assign(time=time.time_ns())
-        else:
-            held = graph.events[graph.users["id"].isin(events["user"]).to_numpy()[graph.events["user"]]]
-            events = events[~among(events, graph.named(held))]
-        return _with_restated(graph, replace(self, events=events)._joined(graph, appended=True))
+        unlisted = self.events["item"].drop_duplicates().astype("str").to_frame("id")
+        unlisted["status"] = UNCATALOGUED if self.schema.catalogued else ""
+        items = pd.concat([self.items, unlisted]).drop_duplicates("id")
+        items["name"] = items["name"].replace("", None).fillna(items["id"])
 
-    def _joined(self, graph: KnowledgeGraph, appended: bool) -> KnowledgeGraph:
-        users = _extended(graph.users, self.events["user"])
-        users["group"] = users["id"].map(self.groups).astype("str").fillna(users["group"])
-        items = _extended(graph.items, pd.concat([self.items["id"], self.events["item"]]))
-        for column in self.items.columns.intersection(["name", "text"]):
-            given = self.items.set_index("id")[column]
-            items[column] = items["id"].map(given[given != ""]).astype("str").fillna(items[column])
-        items = items.fillna({"name": items["id"]})
-        items["appended"] = np.append(graph.items["appended"], np.full(len(items) - len(graph.items), appended))
-
+        schema = self.schema.model_copy(update={"relations": tuple(self._relations_beyond(Schema(relations=())))})
+        entities = self.facts.drop_duplicates("entity").rename(columns={"entity": "id"})
+        facts = {
+            "item": _rows(items, self.facts["item"]),
+            "relation": pd.Index(schema.link_types).get_indexer(pd.Index(self.facts["relation"])),
+            "entity": _rows(entities, self.facts["entity"]),
+        }
+        tables = {
+            "users": users,
+            "items": items,
+            "entities": entities,
+            "facts": pd.DataFrame(facts).drop_duplicates().sort_values(list(facts)),
+        }
+        graph = KnowledgeGraph(name, schema, **{name: table(name, frame) for name, frame in tables.items()})
         events = self.events.assign(user=_rows(users, self.events["user"]), item=_rows(items, self.events["item"]))
-        events = pd.concat([graph.events, table("events", events.assign(appended=appended))])
-        graph = replace(graph, users=table("users", users), items=table("items", items))
-        graph = self._with_facts(graph)
         return graph.with_events(events.iloc[np.lexsort((events["time"], events["user"]))], keep_clusters=True)
 
-    def _with_facts(self, graph: KnowledgeGraph) -> KnowledgeGraph:
-        """What these records say of an item and a relation replaces what the graph said."""
-        used, has_genre = set(self.facts["relation"]), bool(graph.schema.names("genre"))
-        added = [
-            relation.model_copy(update={"kind": "topic"}) if has_genre and relation.kind == "genre" else relation
-            for relation in self.schema.relations
-            if relation.name not in graph.schema.link_types and (relation.name in used or relation.learnt)
-            if not (has_genre and relation.learnt)
-        ]
-        schema = graph.schema.model_copy(update={"relations": (*graph.schema.relations, *added)})
-        facts = self.facts.assign(relation=pd.Index(schema.link_types).get_indexer(pd.Index(self.facts["relation"])))
-        facts["entity"] = _known_entities(facts, graph)
-        entities = _extended(graph.entities, facts["entity"])
-        entities["name"] = entities["name"].fillna(
-            entities["id"].map(facts.drop_duplicates("entity").set_index("entity")["name"])
-        )
-        facts = table(
-            "facts", facts.assign(item=_rows(graph.items, facts["item"]), entity=_rows(entities, facts["entity"]))
-        )
-        restated = _keys(graph.facts, ["item", "relation"]).isin(_keys(facts, ["item", "relation"]))
-        facts = pd.concat([graph.facts[~restated], facts]).drop_duplicates().sort_values(list(facts.columns))
-        return replace(graph, schema=schema, entities=table("entities", entities), facts=table("facts", facts))
+    def schema_after(self, stored: Stored) -> Schema:
+        """The stored schema, with what these records add. Stored relations and event types keep their codes."""
+        update: dict[str, object] = {
+            "relations": (*stored.schema.relations, *self._relations_beyond(stored.schema)),
+            "event_types": self.schema.event_types or stored.schema.event_types,
+            "attributes": self.schema.attributes or stored.schema.attributes,
+            "usual_count": stored.schema.usual_count or self.schema.usual_count,
+        }
+        if not stored.rated and self.events["rating"].count():
+            update |= {"rating_scale": self.schema.rating_scale, "binary": self.schema.binary}
+        return stored.schema.model_copy(update=update)
+
+    def updates(self) -> list[ItemUpdate]:
+        """What these records say of each item. An empty cell says nothing."""
+        updates = {}
+        for row in self.items.to_dict("records"):
+            fields = {name: row[name] for name in STATED if isinstance(row.get(name), str) and row[name]}
+            if row.get("is_available"):
+                fields["status"] = ""
+            values = dict(unpacked(row.get("attributes", "")))
+            updates[row["id"]] = ItemUpdate(row["id"], fields, {**values}, is_catalogued=self.schema.catalogued)
+        for item, relation, entity, name in self.facts[["item", "relation", "entity", "name"]].to_numpy().tolist():
+            updates.setdefault(item, ItemUpdate(item)).links.setdefault(relation, {})[entity] = name
+        return list(updates.values())
+
+    def _relations_beyond(self, stored: Schema) -> Iterator[Relation]:
+        used, has_genre = set(self.facts["relation"]), bool(stored.names("genre"))
+        for relation in self.schema.relations:
+            is_wanted = not has_genre if relation.learnt else relation.name in used
+            if is_wanted and relation.name not in stored.link_types:
+                yield (
+                    relation.model_copy(update={"kind": "topic"})
+                    if has_genre and relation.kind == "genre"
+                    else relation
+                )
 
 
 def among(events: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
@@ -87,52 +107,15 @@ def among(events: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
 
     def keys(frame: pd.DataFrame) -> pd.MultiIndex:
         frame = frame[IDENTITY].fillna({"rating": np.inf})
-        return _keys(frame.assign(repeat=frame.groupby(IDENTITY).cumcount().to_numpy()), [*IDENTITY, "repeat"])
+        return pd.MultiIndex.from_frame(frame.assign(repeat=frame.groupby(IDENTITY).cumcount().to_numpy()))
 
     return keys(events).isin(keys(others))
-
-
-def _with_restated(old: KnowledgeGraph, new: KnowledgeGraph) -> KnowledgeGraph:
-    """`new` keeps the rows of `old`'s items and entities, and the order of its relations."""
-    before = old.items.reindex(new.items.index).fillna({"name": new.items["id"], "text": ""})
-    changed = {column: np.flatnonzero(before[column] != new.items[column]) for column in ("name", "text")}
-    in_only_one = pd.concat([old.facts, new.facts]).drop_duplicates(keep=False)
-    for code, relation in enumerate(new.schema.relations):
-        if not relation.learnt:
-            changed[relation.name] = in_only_one["item"][in_only_one["relation"] == code].to_numpy()
-    restated = new.items["restated"].to_numpy(object, copy=True)
-    for what, rows in changed.items():
-        restated[rows] = [" ".join(sorted({*listed.split(), what})) for listed in restated[rows]]
-    return replace(new, items=table("items", new.items.assign(restated=restated)))
-
-
-def _keys(frame: pd.DataFrame, columns: list[str]) -> pd.MultiIndex:
-    return pd.MultiIndex.from_frame(frame[columns])
-
-
-def _extended(nodes: pd.DataFrame, ids: "pd.Series[str]") -> pd.DataFrame:
-    """With an empty row for each id that is new."""
-    every = pd.concat([nodes["id"], ids.drop_duplicates().astype("str")]).drop_duplicates()
-    return nodes.set_index("id").reindex(pd.Index(every, name="id")).reset_index()
-
-
-def _rows(nodes: pd.DataFrame, ids: "pd.Series[str]") -> np.ndarray:
-    codes, distinct = pd.factorize(ids)
-    return pd.Index(nodes["id"]).get_indexer(distinct)[codes]
 
 
 def spelling_keys(names: "pd.Series[str]") -> "pd.Series[str]":
     return names.map({name: spelling_key(name) for name in names.unique()}).astype("str")
 
 
-def _known_entities(facts: pd.DataFrame, graph: KnowledgeGraph) -> np.ndarray:
-    """A catalogue's "tim burton" is the graph's own Tim Burton, where one entity of that relation has the name."""
-    known = graph.facts[["relation", "entity"]].drop_duplicates().join(graph.entities, on="entity")
-    known = known[known["relation"].isin(facts["relation"].unique())]
-    if known.empty:
-        return facts["entity"].to_numpy()
-    known = known.assign(name=spelling_keys(known["name"])).drop_duplicates(["relation", "name"], keep=False)
-    wanted = facts.assign(name=spelling_keys(facts["name"]))
-    namesake = wanted.merge(known, "left", ["relation", "name"])["id"]
-    own = facts["entity"].isin(graph.entities["id"]) | facts["entity"].astype("str").str.contains("://")
-    return np.where(own.to_numpy() | namesake.isna().to_numpy(), facts["entity"], namesake)
+def _rows(nodes: pd.DataFrame, ids: "pd.Series[str]") -> np.ndarray:
+    codes, distinct = pd.factorize(ids)
+    return pd.Index(nodes["id"]).get_indexer(distinct)[codes]

@@ -2,6 +2,7 @@
 
 import re
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -20,8 +21,14 @@ LEVELS = 5
 LOWEST_LIKED_LEVEL = 3
 LOVED_LEVEL = 4
 UNRATED_LEVEL = 4
+BROWSING_LEVEL = 3
+COUNT_STEP = 4
+"""A count so many times the usual one is a level higher, and so many times smaller, a level lower."""
 
 Kind = Literal["person", "topic", "genre", "feature"]
+Meaning = Literal["interest", "goal", "dislike", "undo", "shown"]
+POSITIVE: tuple[Meaning, ...] = ("interest", "goal")
+ValueKind = Literal["number", "date", "flag", "text"]
 
 
 class Frozen(BaseModel):
@@ -30,7 +37,7 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     @classmethod
-    def checked(cls, **values: object) -> Self:
+    def checked(cls, /, **values: object) -> Self:
         """From a user's values, with an error that they can act on."""
         try:
             return cls(**values)
@@ -40,6 +47,8 @@ class Frozen(BaseModel):
                 close = get_close_matches(str(fault["loc"][0]), list(cls.model_fields), 1)
                 hint = f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(cls.model_fields)}."
                 raise InputError(f"Nothing is called {fault['loc'][0]!r} here. {hint}") from error
+            if fault["type"] == "missing":
+                raise InputError(f"{fault['loc'][0]!r} is missing.") from error
             raise InputError(f"Can't use {fault['input']!r:.80} for {fault['loc'][0]}. {fault['msg']}.") from error
 
 
@@ -77,6 +86,38 @@ class Relation(Frozen):
         return self.name == IN_CLUSTER
 
 
+class EventType(Frozen):
+    name: str
+    """Empty for the events of a log that names no types."""
+    edge: Annotated[str, StringConstraints(pattern=rf"^{TYPE_NAME}$")]
+    verb: str
+    """What the user did. The item follows it, or replaces its braces."""
+    meaning: Meaning = "interest"
+    level: int = UNRATED_LEVEL
+    """The rating, from 1 to 5, that an unrated event of this type stands for."""
+    spellings: tuple[str, ...] = ()
+    """Other names that the user gave for it."""
+
+    def did(self, item: str) -> str:
+        return self.verb.replace("{}", item) if "{}" in self.verb else f"{self.verb} {item}"
+
+
+@lru_cache
+def _untyped(verb: str) -> EventType:
+    edge = re.sub(r"[^A-Z]+", "_", verb.upper()).strip("_")
+    meaning: Meaning = "goal" if verb == "bought" else "interest"
+    return EventType(name="", edge=edge if edge not in ("", LIKED) else "CHOSE", verb=verb, meaning=meaning)
+
+
+class Attribute(Frozen):
+    """A typed value of an item, such as its price. It can filter a list, and is never a reason."""
+
+    name: str
+    kind: ValueKind
+    availability: Literal["says", "denies"] | None = None
+    """Whether a true or positive value says that the item is available, as `stock` does, or that it is not."""
+
+
 class Schema(Frozen):
     relations: tuple[Relation, ...]
     noun: str = "item"
@@ -88,17 +129,44 @@ class Schema(Frozen):
     """Without times, the order of a user's events means nothing."""
     genre_name: str = "genre"
     """What the relation of kind `genre` is called in this data."""
+    event_types: tuple[EventType, ...] = ()
+    """Empty where the events have no types. Read `types`."""
+    usual_count: float | None = None
+    """The median, where an event's weight is a count such as plays. Otherwise a weight is a quantity."""
+    attributes: tuple[Attribute, ...] = ()
+    catalogued: bool = False
+    """Whether a catalogue was given. An item that it lacks is then never listed."""
 
     @property
-    def chose(self) -> str:
-        """The type of an event's edge: WATCHED for films, BOUGHT in a shop."""
-        name = re.sub(r"[^A-Z]+", "_", self.verb.upper()).strip("_")
-        return name if name not in ("", LIKED) else "CHOSE"
+    def types(self) -> tuple[EventType, ...]:
+        """A position in this list is that type's code. An event that names no type has the first."""
+        return self.event_types or (_untyped(self.verb),)
+
+    def means(self, *meanings: Meaning) -> NDArray[np.bool_]:
+        """[types]"""
+        return np.array([kind.meaning in meanings for kind in self.types])
+
+    @property
+    def is_browsing(self) -> NDArray[np.bool_]:
+        """[types]: true for a mere look, which says nothing of what the user thinks."""
+        return np.array([kind.level == BROWSING_LEVEL and kind.meaning == "interest" for kind in self.types])
+
+    @property
+    def uses_up(self) -> NDArray[np.bool_]:
+        """[types]: whether an item leaves the user's lists after such an event. Given a goal, interest does not."""
+        if not self.means("goal").any():
+            return self.means(*POSITIVE)
+        return np.array([kind.meaning == "goal" or not kind.name for kind in self.types])
+
+    @property
+    def event_edges(self) -> list[str]:
+        """The types of edge that leave a user: WATCHED for films, BOUGHT and VIEWED in a shop."""
+        return [kind.edge for kind in self.types]
 
     @property
     def also(self) -> str:
         """The type of a co-viewing edge."""
-        return f"ALSO_{self.chose}"
+        return f"ALSO_{_untyped(self.verb).edge}"
 
     def names(self, *kinds: Kind) -> list[str]:
         return [relation.name for relation in self.relations if relation.kind in kinds]
@@ -119,8 +187,15 @@ class Schema(Frozen):
     def refused(self, ratings: NDArray[np.float64]) -> NDArray[np.bool_]:
         return (ratings <= 0) & self.binary
 
-    def levels(self, ratings: NDArray[np.float64]) -> NDArray[np.int64]:
-        """Ratings mapped to 1..5, whatever the dataset's scale."""
+    def levels(
+        self, ratings: NDArray[np.float64], types: NDArray[np.int16], weights: NDArray[np.float32]
+    ) -> NDArray[np.int64]:
+        """[events]: from 1 to 5, whatever the dataset's scale. With no rating, the type and any count decide."""
+        unrated = np.array([kind.level for kind in self.types])[types]
+        if self.usual_count:
+            is_high = weights >= COUNT_STEP * self.usual_count
+            is_low = weights <= self.usual_count / COUNT_STEP
+            unrated = (unrated + is_high - is_low).clip(LOWEST_LIKED_LEVEL, LEVELS)
         low, high = self.rating_scale
         scaled = 1 + (LEVELS - 1) * (ratings - low) / (high - low)
-        return np.nan_to_num(scaled, nan=UNRATED_LEVEL).round().clip(1, LEVELS).astype(np.int64)
+        return np.where(np.isnan(scaled), unrated, scaled).round().clip(1, LEVELS).astype(np.int64)

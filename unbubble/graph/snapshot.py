@@ -1,11 +1,13 @@
 """A `GraphSource` over an exported graph, for training, batches and machines with no server."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
 from unbubble.graph.knowledge import KnowledgeGraph
-from unbubble.graph.source import Catalogue, Edges, History, Ints, ranges
+from unbubble.graph.source import EVENT_FIELDS, Catalogue, Edges, History, Ints, ranges
+from unbubble.graph.values import ItemValues
 
 
 class Snapshot:
@@ -15,7 +17,7 @@ class Snapshot:
         self._edges = _edges_of(graph)
         self._first_edge = np.searchsorted(self._edges.head, np.arange(len(self.catalogue.ids) + 1))
         events = graph.events
-        self._events = History(events["item"].to_numpy(), events["rating"].to_numpy(), events["time"].to_numpy())
+        self._events = History(**{name: events[name].to_numpy() for name in EVENT_FIELDS}, feedback=())
         bounds = np.searchsorted(graph.events["user"], np.arange(len(graph.users) + 1))
         self._spans = {user: slice(bounds[row], bounds[row + 1]) for row, user in enumerate(graph.users["id"])}
         self._feedback: dict[str, list[tuple[int, str, str]]] = {}
@@ -41,8 +43,13 @@ class Snapshot:
 
 
 def catalogue_of(graph: KnowledgeGraph) -> Catalogue:
-    genre_codes = [graph.schema.link_types.index(name) for name in graph.schema.names("genre")]
-    genres = graph.facts[graph.facts["relation"].isin(genre_codes)]
+    facts, link_types = graph.facts, graph.schema.link_types
+
+    @cache
+    def links(relation: str) -> tuple[Ints, Ints]:
+        own = facts[facts["relation"] == link_types.index(relation)]
+        return own["item"].to_numpy(), own["entity"].to_numpy()
+
     return Catalogue(
         dataset=graph.name,
         schema=graph.schema,
@@ -51,7 +58,9 @@ def catalogue_of(graph: KnowledgeGraph) -> Catalogue:
         views=graph.views,
         reach=graph.reach,
         latest=graph.latest,
-        genre_links=(genres["item"].to_numpy(), genres["entity"].to_numpy()),
+        links=links,
+        values=ItemValues(graph.items["status"].tolist(), graph.items["attributes"].tolist()),
+        parents=graph.items["parent"].tolist(),
     )
 
 

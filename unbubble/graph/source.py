@@ -1,17 +1,18 @@
 """What the recommender may ask of a graph. Neo4j answers by default; an exported snapshot can too."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unbubble.errors import InputError, NotFoundError
+from unbubble.errors import InputError, UnknownUserError
 from unbubble.graph.schema import Schema
 from unbubble.graph.spelling import says_nothing
+from unbubble.graph.values import ItemValues
 from unbubble.progress import log
 
 Ints = NDArray[np.int64]
@@ -41,17 +42,36 @@ class Catalogue:
     ids: list[str]
     names: list[str]
     views: Ints
-    """Events on each item."""
+    """The people who chose each item."""
     reach: Ints
     """Items linked to each entity."""
-    genre_links: tuple[Ints, Ints]
-    """Item and entity rows of the genre facts."""
+    links: Callable[[str], tuple[Ints, Ints]]
+    """The item and entity rows of one relation's facts."""
     latest: int
     """When all but the last few events had happened."""
+    values: ItemValues
+    parents: list[str]
+    """For each item, the id of the product that it is a variant of, or nothing."""
 
     @cached_property
     def items(self) -> int:
         return len(self.views)
+
+    @cached_property
+    def genre_links(self) -> tuple[Ints, Ints]:
+        return next(map(self.links, self.schema.names("genre")), (NO_EDGES.head, NO_EDGES.tail))
+
+    @cached_property
+    def products(self) -> Ints | None:
+        """[items]: a number below `items` that the variants of a product share. None where nothing has variants."""
+        if not any(self.parents):
+            return None
+        first: dict[str, int] = {}
+        return np.array([first.setdefault(parent or self.ids[row], row) for row, parent in enumerate(self.parents)])
+
+    def with_variants(self, flags: Bools) -> Bools:
+        """[items] -> [items]: true as well for every variant of a flagged item."""
+        return flags if self.products is None else np.isin(self.products, self.products[flags], kind="table")
 
     @cached_property
     def genres(self) -> Floats:
@@ -111,8 +131,8 @@ class Catalogue:
         now = time.time_ns()
         return now if now - self.latest < ARCHIVE_AGE else None
 
-    def unknown_user(self, user: str) -> NotFoundError:
-        return NotFoundError(
+    def unknown_user(self, user: str) -> UnknownUserError:
+        return UnknownUserError(
             f"There is no user {user!r} in the dataset {self.dataset!r}. Use an id from its events, "
             "or serve a newcomer from their favourites: recommend --liked TITLE --liked TITLE."
         )
@@ -124,21 +144,28 @@ class History(NamedTuple):
     item: Ints
     rating: NDArray[np.float64]
     time: Ints
+    type: NDArray[np.int16]
+    weight: Floats
     feedback: tuple[Feedback, ...] = ()
 
     def take(self, which: Ints | Bools | slice) -> Self:
-        return self._replace(item=self.item[which], rating=self.rating[which], time=self.time[which])
+        return self._replace(**{name: getattr(self, name)[which] for name in EVENT_FIELDS})
 
     def extended(self, item: Ints, time: Ints) -> Self:
-        """With more events at its end, unrated."""
-        rating = np.append(self.rating, np.full(len(item), np.nan))
-        return self._replace(item=np.append(self.item, item), rating=rating, time=np.append(self.time, time))
+        """With more events at its end, unrated and of the first type."""
+        nothing = np.full(len(item), np.nan, np.float32)
+        more = History(item, nothing.astype(np.float64), time, np.zeros(len(item), np.int16), nothing)
+        longer: dict[str, Any] = {name: np.append(getattr(self, name), getattr(more, name)) for name in EVENT_FIELDS}
+        return self._replace(**longer)
 
     def without(self, item: int) -> Self:
         return self.take(self.item != item)._replace(feedback=tuple(f for f in self.feedback if f.item != item))
 
 
-NO_HISTORY = History(np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64))
+EVENT_FIELDS = History._fields[:-1]
+NO_HISTORY = History(
+    np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64), np.empty(0, np.int16), np.empty(0, np.float32)
+)
 
 
 class Edges(NamedTuple):

@@ -5,7 +5,7 @@ Some of a title's words never name an item, as "Toy Story" is not "Toy Story 2".
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -87,7 +87,7 @@ class Titles:
         """The best matches first, and of equal ones the most chosen."""
         text = text.strip()
         if not text:
-            return self._popular(range(self.catalogue.items))[:limit]
+            return self._popular(np.flatnonzero(self.catalogue.values.available))[:limit]
         found = self._exact(text) + self._popular(self._squeezed_rows.get(_squeezed(_key(text)), []))
         found += self._containing(text, beginnings=True)
         found += [self.catalogue.rows[text]] if text in self.catalogue.rows else []
@@ -172,3 +172,9 @@ class Titles:
         ids, names = self.catalogue.ids, self.catalogue.names
         lines = [f"\n  {ids[row]}" + ("" if names[row] == ids[row] else f"  {names[row]}") for row in rows[:CHOICES]]
         return "".join(lines) + f"\n  and {len(rows) - CHOICES} more" * (len(rows) > CHOICES)
+
+
+@lru_cache(maxsize=2)
+def titles_of(catalogue: Catalogue) -> Titles:
+    """Its index is built once."""
+    return Titles(catalogue)

@@ -1,4 +1,4 @@
-"""Reads a table of items: their titles, their text, and a relation for each categorical column."""
+"""Reads a table of items: their titles, their text, a relation for each categorical column, and typed attributes."""
 
 import ast
 import re
@@ -7,14 +7,16 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from unbubble.graph.schema import Relation
+from unbubble.graph.schema import Attribute, Relation
 from unbubble.graph.spelling import FLAGS, is_placeholder
+from unbubble.graph.values import AVAILABLE, UNAVAILABLE, Value, packed
 from unbubble.ingest.attributes import RelationNames, genre_relation, label_of, relation_for
 from unbubble.ingest.facts import value_facts
 from unbubble.ingest.report import LoadReport
 from unbubble.ingest.roles import plain
 from unbubble.ingest.sheets import LIST_SEPARATOR, Sheet, are_few
-from unbubble.ingest.values import MISSING, read_ids, tidied, unescaped
+from unbubble.ingest.typed_values import Attributes, is_available
+from unbubble.ingest.values import MISSING, is_missing, read_ids, tidied, unescaped
 
 NO_VALUE = {*MISSING, "unknown", "(no genres listed)"}
 NUMBER_OR_DATE = (
@@ -27,6 +29,15 @@ NOT_ABOUT_TASTE = {
     "about people": r"(user|customer|client|buyer|shopper|visitor)(id|name|email)?|email",
 }
 """Columns that their names rule out."""
+KEPT = (
+    "about stock or sale",
+    "yes or no",
+    "numbers or dates",
+    "addresses",
+    "the same for every item",
+    "hardly any two items share a value",
+)
+"""A column that is no relation for one of these reasons is an attribute."""
 MOST_WORDS = 5  # on average, in a value
 ENOUGH_TO_JUDGE = 30  # items
 
@@ -38,7 +49,9 @@ class Catalogue(NamedTuple):
     """By label."""
 
 
-def read_catalogue(sheet: Sheet, columns: dict[str, str], types: RelationNames, report: LoadReport) -> Catalogue:
+def read_catalogue(
+    sheet: Sheet, columns: dict[str, str], types: RelationNames, attributes: Attributes, report: LoadReport
+) -> Catalogue:
     """A column that is one of the stored relations stays one, however it looks in these few rows."""
     sheet = sheet.without(sheet.frame[columns["item"]] == "", "with no item", report)
     sheet = sheet.without(sheet.frame.duplicated(), "that repeat an earlier row", report)
@@ -49,18 +62,35 @@ def read_catalogue(sheet: Sheet, columns: dict[str, str], types: RelationNames, 
     }
     items = pd.DataFrame({"id": ids, **described})
     items["name"] = tidied(items["name"])
+    items["parent"] = read_ids(sheet, columns["parent"], report) if "parent" in columns else ""
+    items["parent"] = items["parent"].mask(is_missing(items["parent"]) | (items["parent"] == "0"), "")
     named = items[items["name"] != ""].drop_duplicates(["id", "name"])
     if (clash := named["id"].duplicated()).any():
         raise sheet.fault(columns["item"], clash, "has another title on an earlier row. Give each item one.")
-    items = items.replace({"name": "", "text": ""}, None).groupby("id", sort=False).first().fillna("").reset_index()
+    items = (
+        items.replace({"name": "", "text": "", "parent": ""}, None)
+        .groupby("id", sort=False)
+        .first()
+        .fillna("")
+        .reset_index()
+    )
 
     facts, relations, skipped = [], {}, []
-    for column in sheet.frame.columns.difference([c for role, c in columns.items() if role != "genre"], sort=False):
+    typed: dict[Attribute, pd.Series] = {}
+    for column in sheet.frame.columns.difference(
+        [c for role, c in columns.items() if role not in ("genre", "available")], sort=False
+    ):
         label, is_genre = label_of(column), column == columns.get("genre")
         label = "genre" if is_genre and re.search("genre|class", label) else label
         relation = genre_relation(label) if is_genre else types.named(relation_for(label))
         values = _values(sheet.frame[column], column, is_genre)
-        if why := None if is_genre or types.is_stored(relation) else _not_categorical(column, values, len(items)):
+        why = None if is_genre or types.is_stored(relation) else _not_categorical(column, values, len(items))
+        if not is_genre and (
+            attributes.find(column) or (len(values) and (attributes.availability(column) or why in KEPT))
+        ):
+            attribute, typed_values = attributes.read(sheet, column, report)
+            typed[attribute] = typed_values
+        elif why:
             skipped.append(f"{column} ({why})")
         elif len(values) and (is_genre or "genre" not in columns or relation.name != genre_relation("").name):
             if not is_genre:  # "Other" is a genre to filter by, though no reason
@@ -69,8 +99,34 @@ def read_catalogue(sheet: Sheet, columns: dict[str, str], types: RelationNames, 
             facts.append(value_facts(ids[values.index], values, relation.name, f"{prefix}:"))
             relations[label] = relation
     if skipped:
-        report.notes.append(f"Not made into relations: {', '.join(skipped)}.")
-    return Catalogue(items, facts, relations)
+        report.notes.append(f"Not kept: {', '.join(skipped)}.")
+    if typed:
+        report.notes.append(f"Attributes for --where: {', '.join(f'{a.name} ({a.kind})' for a in typed)}.")
+    return Catalogue(_with_attributes(items, ids, typed, report), facts, relations)
+
+
+def _with_attributes(
+    items: pd.DataFrame, ids: "pd.Series[str]", typed: dict[Attribute, pd.Series], report: LoadReport
+) -> pd.DataFrame:
+    """Adds `attributes`, `status` and `is_available`. An item is available if every column that says so agrees."""
+    values: dict[str, dict[str, Value | None]] = {item: {} for item in items["id"].tolist()}
+    available: dict[str, bool] = {}
+    for attribute, column in typed.items():
+        verdicts = {
+            value: is_available(value, attribute) for value in column.unique().tolist() if attribute.availability
+        }
+        for item, value in zip(ids[column.index].tolist(), column.tolist(), strict=True):
+            values[item][attribute.name] = value
+            if attribute.availability:
+                available[item] = available.get(item, True) and bool(verdicts[value])
+    if deciding := [attribute.name for attribute in typed if attribute.availability]:
+        count = len(available) - sum(available.values())
+        report.notes.append(f"By {' and '.join(deciding)}, {count:,} items are unavailable, and will not be listed.")
+    return items.assign(
+        attributes=[packed(own) for own in values.values()],
+        status=[AVAILABLE if available.get(item, True) else UNAVAILABLE for item in values],
+        is_available=[available.get(item, False) for item in values],
+    )
 
 
 def _values(cells: "pd.Series[str]", column: str, is_genre: bool) -> "pd.Series[str]":

@@ -13,6 +13,10 @@ Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 class ReadOptions(Frozen):
     columns: dict[str, str | tuple[str, ...]] | None = None
     """By role: the column's name, or its names where two files differ. An empty name turns the role off."""
+    events: dict[str, str] | None = None
+    """By type of event: its meaning, as in `{"wish": "interest"}`, or a usual type that it stands for."""
+    goal: str | None = None
+    """The type of event that lists should lead to. By default, a purchase."""
     date_order: DateOrder | None = None
     rating_scale: tuple[float, float] | None = None
     noun: Word | None = None

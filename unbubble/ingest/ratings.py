@@ -5,7 +5,7 @@ import math
 import pandas as pd
 
 from unbubble.errors import InputError
-from unbubble.graph.knowledge import KnowledgeGraph
+from unbubble.graph.records import Stored
 from unbubble.ingest.options import ReadOptions
 from unbubble.ingest.report import LoadReport
 from unbubble.ingest.sheets import MOST_STRAYS, Sheet, are_few
@@ -27,7 +27,7 @@ BINARY: Scale = (0, 1)
 
 
 def read_ratings(
-    sheet: Sheet, column: str, options: ReadOptions, stored: KnowledgeGraph | None, report: LoadReport
+    sheet: Sheet, column: str, options: ReadOptions, stored: Stored | None, report: LoadReport
 ) -> tuple[Sheet, "pd.Series[float]", dict[str, object]]:
     """The sheet less its stray rows; their ratings, NaN for none; and the fields of the schema that these settle."""
     ratings = read_numbers(sheet.frame[column])
@@ -88,7 +88,7 @@ def _scale_of(ratings: "pd.Series[float]", where: str) -> Scale:
             return float(low), float(top)
     raise InputError(
         f"{where} runs from {ratings.min():g} to {ratings.max():g} and looks like a count, not a rating. "
-        "Pass --column rating= to take every row as a positive, or give its scale with --rating-scale LOW HIGH."
+        "Name it with --column count=NAME to take it as a weight, or give its scale with --rating-scale LOW HIGH."
     )
 
 

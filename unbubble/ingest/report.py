@@ -36,10 +36,9 @@ class LoadReport:
     def drop_rows(self, rows: "pd.Index[int]", what: str, unit: str) -> None:
         self.drop(len(rows), what, [f"{unit}{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:FIRST_LINES]))}"])
 
-    def describe(self, graph: KnowledgeGraph, before: KnowledgeGraph | None = None) -> None:
-        self.dataset, self.loaded = graph.name, _sizes(graph)
-        if before:
-            self.appended = {what: self.loaded[what] - count for what, count in _sizes(before).items()}
+    def describe(self, graph: KnowledgeGraph) -> None:
+        self.dataset = graph.name
+        self.loaded = sizes(graph.schema.noun, *map(len, (graph.users, graph.items, graph.events, graph.entities)))
         counts = graph.facts["relation"].value_counts()
         self.links = {name: int(counts.get(code, 0)) for code, name in enumerate(graph.schema.link_types)}
         self.links[graph.schema.also] = len(graph.coviews)
@@ -56,9 +55,8 @@ class LoadReport:
         return "\n".join(lines + self.notes)
 
 
-def _sizes(graph: KnowledgeGraph) -> dict[str, int]:
-    tables = {"users": graph.users, f"{graph.schema.noun}s": graph.items, "events": graph.events}
-    return {what: len(table) for what, table in (tables | {"entities": graph.entities}).items()}
+def sizes(noun: str, users: int, items: int, events: int, entities: int) -> dict[str, int]:
+    return {"users": users, f"{noun}s": items, "events": events, "entities": entities}
 
 
 def _said(sizes: dict[str, int]) -> str:

@@ -34,7 +34,15 @@ USUAL_NAMES = {
         r"score|overall|(is|has|was)?(click|clicked|liked?|label|purchased|bought|watched|converted)",
     ),
     "quantity": (r"quantity|qty",),
-    "title": (rf"({THINGS})?(title|name)|headline", THINGS),
+    "count": (r"plays|listens|(play|listen|view|click|event|interaction)counts?", r"count|weight"),
+    "event": (
+        r"(event|action|interaction|behaviou?r|activity)(type|name|kind)",
+        r"event|action|interaction|behaviou?r|activity",
+    ),
+    "id": (r"(event|interaction)(id|uuid)",),
+    "parent": (rf"parent({THINGS})?{ID}?|variantof|(item|product)group{ID}|master(sku|{ID})|style{ID}",),
+    "available": (r"(?!)",),  # several columns can say so, and `ingest.availability` knows their names
+    "title": (rf"({THINGS})?(title|name)|headline", f"(?!stock)({THINGS})"),
     "genre": (rf"({THINGS})?genres?", rf"({THINGS})?(category|categories)|class"),
     "text": (rf"({THINGS})?description", r"text|summary|overview|plot|abstract|synopsis"),
 }
@@ -119,6 +127,7 @@ def words_for(headers: Sequence[str]) -> tuple[str, str]:
     for pattern, done in (
         (r"quantity|qty|invoice.*|order(id|no|date)|purchase.*|bought", "bought"),
         (r"(is)?click(ed)?", "clicked"),
+        (r"plays|playcounts?", "played"),
     ):
         if any(re.fullmatch(pattern, name) for name in names):
             return ("product" if (noun, done) == ("item", "bought") else noun), done

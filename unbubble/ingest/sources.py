@@ -11,7 +11,7 @@ from unbubble.defaults import MAX_EVENTS, MAX_ITEMS
 from unbubble.errors import InputError
 from unbubble.graph.export import read_graph
 from unbubble.graph.knowledge import KnowledgeGraph
-from unbubble.graph.records import Records
+from unbubble.graph.records import Records, Stored
 from unbubble.ingest.diversity import with_diversity
 from unbubble.ingest.files import Bundle, is_bundle, is_in_export
 from unbubble.ingest.layouts import ANY_TABLE, ATOMIC_GRAPH, Source, members, parts_of
@@ -21,7 +21,6 @@ from unbubble.ingest.presets.links import with_dbpedia
 from unbubble.ingest.presets.sample import sample_records
 from unbubble.ingest.report import LoadReport
 from unbubble.ingest.tabular import TableReader
-from unbubble.ingest.values import check_leading_zeros
 
 Given = str | Path | pd.DataFrame | None
 NO_GRAPH = "none"
@@ -37,39 +36,35 @@ def default_name(source: Given) -> str:
 
 
 def read_source(
-    source: Given,
-    kg: Given = None,
-    items: Given = None,
-    *,
-    name: str | None = None,
-    onto: KnowledgeGraph | None = None,
-    **options: object,
+    source: Given, kg: Given = None, items: Given = None, *, name: str | None = None, **options: object
 ) -> tuple[KnowledgeGraph, LoadReport]:
-    """A new graph, or the graph `onto` with these files appended. The `options` are the fields of `ReadOptions`.
+    """The `options` are the fields of `ReadOptions`.
 
     `source` is the text "ml-1m" or "sample", an export, a folder or zip in a known layout, or a table of events.
     """
-    fit_thread_pools()
-    report = LoadReport()
-    reading = ReadOptions.checked(**options)
     if exported := _exported(source):
-        if onto or kg is not None or items is not None or reading != ReadOptions():
-            raise InputError(f"{source} is an export, which is loaded whole. Leave out --append and the other options.")
-        graph = replace(exported, name=name or default_name(source))
-        report.describe(graph)
-        return graph, report
-    records = _read(source, kg, items, reading, onto, report)
+        if kg is not None or items is not None or ReadOptions.checked(**options) != ReadOptions():
+            raise InputError(f"{source} is an export, which is loaded whole. Leave out the other options.")
+        graph, report = replace(exported, name=name or default_name(source)), LoadReport()
+    else:
+        records, report = read_records(source, kg, items, onto=None, **options)
+        graph = records.graph(name or default_name(source))
+    report.describe(graph)
+    return graph, report
+
+
+def read_records(
+    source: Given, kg: Given, items: Given, *, onto: Stored | None, **options: object
+) -> tuple[Records, LoadReport]:
+    """`onto` is the dataset that they will be appended to, if any."""
+    fit_thread_pools()
+    if onto and _exported(source):
+        raise InputError(f"{source} is an export, which is loaded whole. Leave out --append.")
+    report = LoadReport()
+    records = _read(source, kg, items, ReadOptions.checked(**options), onto, report)
     if len(records.events) > MAX_EVENTS or max(len(records.items), records.events["item"].nunique()) > MAX_ITEMS:
         raise InputError(f"That is over the limit of {MAX_EVENTS:,} events or {MAX_ITEMS:,} items.")
-    if onto:
-        check_leading_zeros(records.events["user"], onto.users["id"], "user", repr(onto.name))
-        named = pd.concat([records.items["id"], records.events["item"]])
-        check_leading_zeros(named, onto.items["id"], "item", repr(onto.name))
-    graph = records.appended_to(onto) if onto else records.graph(name or default_name(source))
-    if onto:
-        report.drop(len(onto.events) + len(records.events) - len(graph.events), "events that were already loaded")
-    report.describe(graph, onto)
-    return graph, report
+    return records, report
 
 
 def _exported(source: Given) -> KnowledgeGraph | None:
@@ -83,7 +78,7 @@ def _exported(source: Given) -> KnowledgeGraph | None:
 
 
 def _read(
-    source: Given, kg: Given, items: Given, options: ReadOptions, onto: KnowledgeGraph | None, report: LoadReport
+    source: Given, kg: Given, items: Given, options: ReadOptions, onto: Stored | None, report: LoadReport
 ) -> Records:
     if isinstance(source, str) and source == "sample":
         if kg is not None or items is not None or options != ReadOptions():
@@ -99,7 +94,7 @@ def _read(
 
     labels: dict[str, str] = {}
     if isinstance(events, Bundle) and (events.find("ratings.dat") or events.find("movies.dat")):
-        of_tables = (options.columns, options.date_order, options.noun, options.verb)
+        of_tables = (options.columns, options.date_order, options.noun, options.verb, options.events, options.goal)
         if catalogue is not None or graph is not wiki or any(of_tables):
             raise InputError(
                 "MovieLens-1M's layout takes only --paper, --encoding, --rating-scale and DBpedia as --kg."

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 import pandas as pd
 
 from unbubble.errors import InputError
-from unbubble.graph.knowledge import KnowledgeGraph
-from unbubble.graph.records import Records
+from unbubble.graph.records import Records, Stored
 from unbubble.graph.schema import Relation, Schema
 from unbubble.ingest.attributes import RelationNames, relation_for
 from unbubble.ingest.carried import DESCRIBING, carried_catalogue
 from unbubble.ingest.catalogue import Catalogue, read_catalogue
+from unbubble.ingest.event_types import typed, usual_type
 from unbubble.ingest.events import read_events
 from unbubble.ingest.facts import value_facts
 from unbubble.ingest.layouts import Source, open_sheet
@@ -20,20 +20,23 @@ from unbubble.ingest.report import LoadReport
 from unbubble.ingest.roles import Roles, plain, quoted, words_for
 from unbubble.ingest.sheets import Sheet
 from unbubble.ingest.triples import read_triples, triple_columns
+from unbubble.ingest.typed_values import Attributes
 from unbubble.ingest.values import check_leading_zeros, tidied
 
-NO_EVENTS = {"user": "str", "item": "str", "rating": "float64", "time": "int64"}
+NO_EVENTS = {"user": "str", "item": "str", "rating": "float64", "time": "int64", "event": "str"}
 NO_FACTS = pd.DataFrame(columns=["item", "relation", "entity", "name"], dtype="str")
 LONGEST_TITLE = 80  # on average, for a description that stands in for one
 
 
 class TableReader:
-    """`stored` is the graph that the tables will be appended to, if any."""
+    """`stored` is the dataset that the tables will be appended to, if any."""
 
-    def __init__(self, options: ReadOptions, stored: KnowledgeGraph | None, report: LoadReport) -> None:
+    def __init__(self, options: ReadOptions, stored: Stored | None, report: LoadReport) -> None:
         self.options, self.stored, self.report = options, stored, report
         self.roles = Roles(options.columns)
         self.types = RelationNames(stored.schema.relations if stored else ())
+        deciding = self.roles.chosen.get("available")
+        self.attributes = Attributes(stored.schema.attributes if stored else (), options.date_order, deciding)
         self.headers: list[str] = []
         self.labels: dict[str, str] = {}
         """Each relation's name in the data's own words."""
@@ -41,8 +44,9 @@ class TableReader:
     def read(self, parts: Mapping[str, Source], words: tuple[str, str] | None = None) -> Records:
         events, fields, carried = pd.DataFrame(columns=list(NO_EVENTS)).astype(NO_EVENTS), dict[str, object](), None
         if "events" in parts:
-            optional = ["time", "rating", "quantity", *DESCRIBING * ("items" not in parts)]
+            optional = ["time", "rating", "quantity", "count", "event", "id", *DESCRIBING * ("items" not in parts)]
             sheet, columns = self._open("events", parts["events"], ["user", "item"], optional)
+            columns = self._with_type_column(sheet, columns)
             carried = carried_catalogue(sheet, columns, self.roles.chosen, self.stored.items if self.stored else None)
             self._describe_events(sheet, columns, carried[1])
             events, fields = read_events(sheet, columns, self.options, self.stored, self.report)
@@ -51,7 +55,7 @@ class TableReader:
             elif self.stored and not self.stored.schema.timed:
                 self.report.notes.append(f"{self.stored.name} was loaded with no times, so these times are not kept.")
         if "items" in parts:
-            sheet, columns = self._open("items", parts["items"], ["item"], list(DESCRIBING))
+            sheet, columns = self._open("items", parts["items"], ["item"], [*DESCRIBING, "parent", "available"])
             self.report.notes.append(_columns_used(sheet, columns))
             catalogue = self._catalogue(sheet, columns)
             self._check_match(events["item"], catalogue.items["id"])
@@ -78,11 +82,18 @@ class TableReader:
         for label, relation in relations.items():
             distinct.setdefault(relation.name, relation)
             self.labels.setdefault(relation.name, label.strip())
+        fields |= {"attributes": self.attributes.all, "catalogued": "items" in parts}
         schema = Schema.model_validate(
             {"relations": list(distinct.values()), "noun": self.options.noun or noun, "verb": self.options.verb or verb}
             | fields
         )
-        return Records(schema, items, events, pd.concat([NO_FACTS, *facts], ignore_index=True))
+        types, schema = typed(events["event"], schema, self.stored and self.stored.schema, self.options, self.report)
+        return Records(
+            schema,
+            items,
+            events.drop(columns="event").assign(type=types),
+            pd.concat([NO_FACTS, *facts], ignore_index=True),
+        )
 
     def _open(
         self, part: str, source: Source, required: list[str], optional: list[str]
@@ -91,7 +102,21 @@ class TableReader:
             part, source, lambda header: all(self.roles.candidates(r, header, part == "items") for r in required)
         )
         self.headers += list(sheet.frame.columns)
-        return sheet, self.roles.assign(sheet, required, optional)
+        columns = self.roles.assign(sheet, required, optional)
+        if "count" in self.roles.chosen and columns.get("count"):
+            columns.pop("quantity", None)
+        elif "quantity" in columns or ("count" in columns and columns["count"] == columns.get("rating")):
+            columns.pop("count", None)
+        return sheet, columns
+
+    def _with_type_column(self, sheet: Sheet, columns: dict[str, str]) -> dict[str, str]:
+        """A column called `type` may as well describe the item, so it counts only if it holds mostly usual types."""
+        for column in sheet.frame.columns:
+            if plain(column) in ("type", "kind") and "event" not in columns and "event" not in self.roles.chosen:
+                shares = sheet.frame[column].value_counts(normalize=True).head(20)
+                if sum(share for name, share in shares.items() if usual_type(str(name))) > 0.5:
+                    return columns | {"event": column}
+        return columns
 
     def _sheet(self, part: str, source: Source, is_header: Callable[[list[str]], bool]) -> Sheet:
         return open_sheet(part, source, is_header, self.options.encoding)
@@ -107,7 +132,7 @@ class TableReader:
 
     def _catalogue(self, sheet: Sheet, columns: dict[str, str]) -> Catalogue:
         """A short description stands in for a missing title, but never replaces a stored one."""
-        catalogue = read_catalogue(sheet, columns, self.types, self.report)
+        catalogue = read_catalogue(sheet, columns, self.types, self.attributes, self.report)
         items = catalogue.items
         if "title" in columns or "text" not in columns or items["text"].str.len().mean() > LONGEST_TITLE:
             return catalogue
@@ -139,7 +164,7 @@ class TableReader:
         if len(unlisted):
             self.report.notes.append(
                 f"The catalogue lacks {len(unlisted):,} of the events' items, such as {unlisted.iloc[0]!r}. "
-                "They are kept, with their ids as titles."
+                "They inform taste, but are not listed until a catalogue has them."
             )
 
     def _triples(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from unbubble.defaults import MAX_ID
-from unbubble.errors import InputError
+from unbubble.errors import LeadingZerosError
 from unbubble.ingest.report import LoadReport
 from unbubble.ingest.sheets import Sheet
 
@@ -16,6 +16,8 @@ YES_OR_NO = {"true": "1", "yes": "1", "y": "1", "like": "1", "false": "0", "no":
 MISSING = ("", "n/a", "#n/a", "nan", "null", "none", "nat", "\\n", "-", "?", "<na>")
 ROUNDED = r"[-+]?\d([.,]\d+[eE]\+?|[eE]\+)\d\d"
 """A long number as a spreadsheet shortens it, such as 1.2E+11."""
+CURRENCY = "[$€£¥₹ \xa0\u202f'\u2019]|USD|EUR|GBP|CHF|CAD|AUD|JPY"
+"""Signs of money, and the separators of thousands that are never decimal ones."""
 HTML_ESCAPE = r"&(?:amp;)*(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z]\w{1,8};)"
 
 
@@ -73,6 +75,21 @@ def read_numbers(cells: "pd.Series[str]") -> "pd.Series[float]":
     return pd.Series(np.where(np.isfinite(numbers), numbers, np.nan)[codes], cells.index)
 
 
+def read_amounts(cells: "pd.Series[str]") -> "pd.Series[float]":
+    """As `read_numbers`, with any currency sign and thousands separators: `$1,299.00` and `1.299,00 €`."""
+    codes, distinct = pd.factorize(cells)
+    text = pd.Series(distinct, dtype="str").str.replace(CURRENCY, "", regex=True)
+    decimal_comma = text.str.fullmatch(r".*,(\d{1,2}|\d{4,})\D?|-?0,\d+|.*\.\d{3}[.,]\d+") & ~text.str.contains(
+        r",.*\."
+    )
+    decimal_point = text.str.fullmatch(r".*\.(\d{1,2}|\d{4,})\D?|-?0\.\d+|.*,\d{3}[.,]\d+") & ~text.str.contains(
+        r"\..*,"
+    )
+    has_decimal_comma = decimal_comma | (~decimal_point & (decimal_comma.sum() > decimal_point.sum()))
+    text = text.str.replace(".", "").where(has_decimal_comma, text.str.replace(",", ""))
+    return pd.Series(read_numbers(text).to_numpy()[codes], cells.index)
+
+
 def check_leading_zeros(ids: "pd.Series[str]", known: "pd.Series[str]", role: str, where: str) -> None:
     """Refuses an unknown id that is a known one but for its zeros, such as `7` for `007`."""
     ids = ids.drop_duplicates()
@@ -82,7 +99,4 @@ def check_leading_zeros(ids: "pd.Series[str]", known: "pd.Series[str]", role: st
     if len(twins):
         twin = twins.iloc[0]
         given = new[new.str.lstrip("0") == twin.lstrip("0")].iloc[0]
-        raise InputError(
-            f"The {role} {given!r} is in {where} only with other leading zeros, as {twin!r}. "
-            "A spreadsheet drops them: export the ids as text."
-        )
+        raise LeadingZerosError(role, given, twin, where)

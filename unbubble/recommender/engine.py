@@ -18,6 +18,7 @@ from unbubble.recommender.pipeline import CandidateSource, Outcome, Pipeline, Ra
 from unbubble.recommender.query import Query, UserContext
 from unbubble.recommender.ranker import OutsideRanker, WeightedSum
 from unbubble.recommender.request import Request
+from unbubble.recommender.rerankers.caps import AtMost
 from unbubble.recommender.rerankers.genres import GenreDiversity
 from unbubble.recommender.rerankers.steering import GenreSteering, LongTail
 from unbubble.recommender.results import ExplainedList
@@ -61,6 +62,7 @@ class Recommender:
         if self.model:
             signals += [standard.EncoderLogit(), standard.PathProbability()]
             signals += [standard.EaseScore(self.model.is_cold), standard.DislikeSimilarity(self.model)]
+            signals += [standard.BasketSimilarity(self.model, self.source)]
         ranker: Ranker = next(iter(with_method(stages, "rank")), WeightedSum())
         for scorer in with_method(stages, "score"):
             signals = []
@@ -75,6 +77,7 @@ class Recommender:
             rerankers=[
                 LongTail(self.catalogue, self.model, self.settings),
                 GenreSteering(),
+                AtMost(),
                 GenreDiversity(self.settings.reserve if own_rerankers else 0),
                 *own_rerankers,
             ],
@@ -101,10 +104,17 @@ class Recommender:
         selection = request if isinstance(request, Selection) else Selection(request, self.catalogue)
         contexts = iter(contexts)
         while block := list(islice(contexts, min(USERS_AT_ONCE, math.ceil(CELLS_AT_ONCE / self.catalogue.items)))):
-            readable = [context for context in block if len(context.liked_items)]
-            encodings = dict(zip(readable, self.encode(readable), strict=True)) if self.encode and readable else {}
-            for context in block:
-                yield Query(context, selection.request, selection, self.settings, encodings.get(context))
+            tastes: list[Encoding | None] = [None] * len(block)
+            if len(selection.basket):
+                tastes = self._encodings(block)
+                block = [context.looking_at(selection.basket, selection.request.repeats) for context in block]
+            for context, encoding, taste in zip(block, self._encodings(block), tastes, strict=True):
+                yield Query(context, selection.request, selection, self.settings, encoding, taste)
+
+    def _encodings(self, block: list[UserContext]) -> list[Encoding | None]:
+        readable = [context for context in block if len(context.liked_items)]
+        encodings = dict(zip(readable, self.encode(readable), strict=True)) if self.encode and readable else {}
+        return [encodings.get(context) for context in block]
 
 
 def saved_settings(model: Model | None) -> ListSettings:

@@ -14,7 +14,19 @@ from unbubble.recommender.ranker import Scorer
 
 Stage = Filter | CandidateSource | Signal | Scorer | Ranker | Reranker | Explainer
 METHODS = ("keep", "candidates", "signals", "score", "rank", "rerank", "explain")
-RESERVED = {"encoder", "walk", "unreached", "linear", "dislike", "popularity", "outside", "long_tail", "steering"}
+RESERVED = {
+    "encoder",
+    "walk",
+    "unreached",
+    "linear",
+    "dislike",
+    "basket",
+    "taste",
+    "popularity",
+    "outside",
+    "long_tail",
+    "steering",
+}
 """The fields that unbubble's own stages go by."""
 
 

@@ -5,12 +5,17 @@ import re
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
-from unbubble.errors import InputError
-from unbubble.graph.source import Bools, Catalogue, Floats
+import numpy as np
+
+from unbubble.errors import AmbiguousError, InputError, NotFoundError
+from unbubble.graph.source import Bools, Catalogue, Floats, Ints
 from unbubble.graph.spelling import simplified, spelling_key
+from unbubble.graph.titles import titles_of
+from unbubble.recommender.conditions import groups_of, passing
 from unbubble.recommender.items import ItemList
 from unbubble.recommender.query import Query
 from unbubble.recommender.request import Request
+from unbubble.recommender.rerankers.caps import Cap
 
 MOST_LEVELS = 10
 LEVEL_SEPARATOR = re.compile(r">|::|/|[\u203a»→]")
@@ -23,11 +28,13 @@ class Eligible:
         is_open = ~query.context.barred  # [items]
         if query.request.repeats:
             is_open[query.context.repeatable] = True
+        if len(pins := query.selection.pins):
+            is_open[np.setdiff1d(pins, query.context.rejected)] = True
         return (is_open & query.selection.allowed)[items.rows]
 
 
 class Selection:
-    """A request's genres and ids, in one catalogue's columns and rows."""
+    """A request's genres, ids and rules, in one catalogue's columns and rows."""
 
     def __init__(self, request: Request, catalogue: Catalogue) -> None:
         self.request = request
@@ -38,8 +45,21 @@ class Selection:
         for name in request.genres + request.more:
             if never and set(self._columns([name])) <= set(never):
                 raise InputError(f"{name} is both asked for and ruled out. Choose one.")
-        self.allowed = ~self._mask(request.deny)  # [items]
+        self.notes: list[str] = []
+        """For the list, on what was asked for and could not be found."""
+        self.pins = self._found(request.pin, "pin")
+        self.basket = self._found(request.with_, "with")
+        self.caps = list(map(self._cap, request.at_most))
+
+        self.allowed = catalogue.values.available & ~self._mask(request.deny)  # [items]
+        if unknown := [item for item in request.deny if item not in catalogue.rows]:
+            self.notes.append(f"`deny` names ids that are not in the catalogue, such as {unknown[0][:80]!r}.")
+        if len(self.basket):
+            self.allowed &= ~catalogue.with_variants(ItemList.of(self.basket, catalogue).mask())
+        for condition in request.where:
+            self.allowed &= passing(condition, catalogue, self.notes)
         if request.allow is not None:
+            catalogue.check_ids(request.allow)
             self.allowed &= self._mask(request.allow)
         if never:
             self.allowed &= ~catalogue.genres[:, never].any(1)
@@ -56,8 +76,31 @@ class Selection:
         genres[:, asked_for] = 0
         return genres
 
+    def why_unpinned(self, pinned: Iterable[int]) -> str | None:
+        left = [self.catalogue.names[row] for row in np.setdiff1d(self.pins, list(pinned)).tolist()]
+        if left and self.request.page == 1:
+            return f"Not promoted, as it is unavailable, is ruled out or does not fit: {'; '.join(left)}."
+        return None
+
+    def _found(self, items: tuple[str, ...], option: str) -> Ints:
+        """By id or whole title. One that is unknown is left out with a note, as a shop's page must still show."""
+        rows = []
+        for item in items:
+            try:
+                rows.append(titles_of(self.catalogue).find(item, forgiving=False))
+            except (NotFoundError, AmbiguousError):
+                self.notes.append(
+                    f"No one {self.catalogue.schema.noun} is called {item[:80]!r}, so `{option}` left it out."
+                )
+        return np.array(list(dict.fromkeys(rows)), np.int64)
+
+    def _cap(self, rule: str) -> Cap:
+        name, _, most = rule.rpartition("=")
+        if not (name and re.fullmatch(r"[0-9]{1,6}", most.strip())):
+            raise InputError(f"Can't read the cap {rule[:80]!r}. Write an attribute and a whole number, as in brand=2.")
+        return Cap(*groups_of(name, self.catalogue), int(most))
+
     def _mask(self, ids: tuple[str, ...]) -> Bools:
-        self.catalogue.check_ids(ids)
         rows = self.catalogue.rows_of(ids)
         return ItemList.of(rows[rows >= 0], self.catalogue).mask()
 

@@ -13,6 +13,7 @@ from unbubble.graph.arrays import log_softmax
 from unbubble.graph.source import Bools
 from unbubble.recommender.items import ItemList
 from unbubble.recommender.query import Query
+from unbubble.recommender.rerankers.caps import one_per_product
 
 
 class Filter(Protocol):
@@ -50,6 +51,7 @@ class Outcome(NamedTuple):
     ranked: ItemList
     """Every candidate, with its signals and its log-probability."""
     listed: ItemList
+    """Without the pinned items, which `query` names."""
 
 
 @dataclass(frozen=True)
@@ -65,14 +67,16 @@ class Pipeline:
         items = ItemList.of(np.arange(query.catalogue.items), query.catalogue)
         for item_filter in self.filters:
             items = items.take(item_filter.keep(query, items))
+        query, items = _pinning(query, items)
         items = _union([source.candidates(query, items) for source in self.sources], items)
         for signal in self.signals:
             items = items.with_fields(**signal.signals(query, items))
         ranked = _normalised(self.ranker.rank(query, items))
 
-        remaining = ranked
+        remaining = one_per_product(ranked)
         for _ in range(query.request.page - 1):
             remaining = remaining.take(~self._page(query, remaining).mask()[remaining.rows])
+            query = replace(query, pinned=())
         listed = self._page(query, remaining)
         for explainer in self.explainers:
             listed = explainer.explain(query, listed)
@@ -86,9 +90,24 @@ class Pipeline:
         return replace(self, rerankers=(), explainers=())
 
     def _page(self, query: Query, items: ItemList) -> ItemList:
+        if not query.k:
+            return items.head(0)
         for reranker in self.rerankers:
             items = reranker.rerank(query, items)
         return items.head(query.k)
+
+
+def _pinning(query: Query, items: ItemList) -> tuple[Query, ItemList]:
+    """The pins that passed the filters take the first places, and leave the candidates with all their variants."""
+    if not len(query.selection.pins):
+        return query, items
+    is_free = items.mask()  # [items]
+    pinned: list[int] = []
+    for row in query.selection.pins.tolist():
+        if is_free[row] and len(pinned) < query.request.k:
+            pinned.append(row)
+            is_free &= ~query.catalogue.with_variants(np.arange(len(is_free)) == row)
+    return replace(query, pinned=tuple(pinned)), items.take(is_free[items.rows])
 
 
 def _union(parts: Sequence[ItemList], allowed: ItemList) -> ItemList:

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from unbubble.defaults import DEFAULT_DIVERSITY
+from unbubble.errors import UnknownUserError
 from unbubble.graph.arrays import genre_entropy
 from unbubble.graph.schema import LEVELS, LOWEST_LIKED_LEVEL
 from unbubble.graph.source import BREAK, NO_HISTORY, Catalogue, Feedback, GraphSource, History, Ints
+from unbubble.graph.standing import standing
 from unbubble.recommender.items import ItemList
 from unbubble.recommender.request import Request
 from unbubble.recommender.results import GUEST, Item, Opinion, Profile
@@ -23,12 +25,15 @@ if TYPE_CHECKING:
     from unbubble.recommender.signals.sequence import Encoding
 
 LATEST_IN_A_PROFILE = 10
+LOOKING = "looking"
+"""A kind of feedback that is never stored: the item is on the page, or in the basket, that a list is shown beside."""
+WANTED = ("like", LOOKING)
 
 
 class UserContext:
     """What a history and its feedback say, with no model.
 
-    A like is read as an event with the best rating. A dislike takes the item out of the history.
+    A like is read as an event with the best rating. A dislike takes the item out of the history, and so does a refund.
     Of an item that was rated more than once, the latest rating counts.
     """
 
@@ -41,37 +46,60 @@ class UserContext:
         now: int | None = None,
     ) -> None:
         """`now` is the time of the request, in nanoseconds. With None, it directly follows the latest event."""
+        schema = catalogue.schema
         self.user = user
         self.stored = stored
         self.catalogue = catalogue
         self.now = now
         self.excluded = np.asarray(excluded, np.int64)
-        self.feedback = {given.item: given.kind for given in stored.feedback}
-        self.disliked = np.array([item for item, kind in self.feedback.items() if kind == "dislike"], np.int64)
-        rejected = np.array([item for item, kind in self.feedback.items() if kind != "like"], np.int64)
+        counts, rejects = standing(schema, stored.item, stored.type, stored.rating, stored.weight)
+        self.choices = stored.take(counts)
+        """The stored events that show interest and were not taken back."""
+        self.feedback = self._feedback()
+        self.rejections = {
+            item: schema.types[code]
+            for item, code in zip(stored.item[rejects].tolist(), stored.type[rejects].tolist(), strict=True)
+            if self.feedback.get(item) not in WANTED
+        }
+        """For each item whose last word is a dislike, a no or a refund, the type of that event."""
+        disliked = [item for item, kind in self.rejections.items() if kind.meaning == "dislike"]
+        disliked += [item for item, kind in self.feedback.items() if kind == "dislike"]
+        self.disliked = np.array(disliked, np.int64)
+        hidden = [item for item, kind in self.feedback.items() if kind not in WANTED]
+        self.rejected = np.array([*self.rejections, *hidden], np.int64)
 
         self.history, self.levels = self._as_read()
         self.returning = now is not None and bool((self.history.time[-1:] <= now - BREAK).all())
         item = self.history.item  # [events]
         self.latest_event = np.full(catalogue.items, -1)  # [items]
         np.maximum.at(self.latest_event, item, np.arange(len(item)))
+        self.telling_event = self._telling_events()  # [items]
         is_latest = self.latest_event[item] == np.arange(len(item))  # [events]
-        self.is_liked = is_latest & (self.levels >= LOWEST_LIKED_LEVEL)  # [events]
-        if len(rejected):
-            self.is_liked &= ~np.isin(item, rejected)
+        self.is_liked = is_latest & (self.levels[self.telling_event[item]] >= LOWEST_LIKED_LEVEL)  # [events]
+        if len(self.rejected):
+            self.is_liked &= ~np.isin(item, self.rejected)
         self.distinct_items: Ints = item[is_latest]
         self.liked_items: Ints = item[self.is_liked]
 
         self.genre_mix = catalogue.genres[self.distinct_items].sum(0)  # [genres]
         self.entropy = float(genre_entropy(self.genre_mix))
-        self.barred = self.latest_event >= 0  # [items]: those seen, those with feedback, and those excluded
-        self.barred[np.concatenate([stored.item, rejected, self.excluded])] = True
+        is_used_up = schema.uses_up[self.choices.type] | ~np.isnan(self.choices.rating)  # [choices]
+        self.had: Ints = self.choices.item[is_used_up]
+        barred = np.zeros(catalogue.items, bool)
+        barred[np.concatenate([self.had, self.rejected, self.excluded, np.array(list(self.feedback), np.int64)])] = True
+        self.barred = catalogue.with_variants(barred)  # [items]: those had, those with feedback, and those excluded
 
     @classmethod
-    def of(cls, user: str, source: GraphSource, now: int | None = None) -> Self:
-        """`now` is by default the clock's, unless the dataset is an archive."""
+    def of(cls, user: str, source: GraphSource, now: int | None = None, fallback: bool = False) -> Self:
+        """`now` is by default the clock's, unless the dataset is an archive. With `fallback`, anyone is known."""
         catalogue = source.catalogue
-        return cls(user, source.history(user), catalogue, now=catalogue.clock() if now is None else now)
+        try:
+            history = source.history(user)
+        except UnknownUserError:
+            if not fallback:
+                raise
+            history = NO_HISTORY
+        return cls(user, history, catalogue, now=catalogue.clock() if now is None else now)
 
     @classmethod
     def of_guest(cls, liked: Sequence[int], disliked: Sequence[int], catalogue: Catalogue) -> Self:
@@ -81,14 +109,17 @@ class UserContext:
         return cls(GUEST, NO_HISTORY._replace(feedback=feedback), catalogue)
 
     @cached_property
-    def chosen(self) -> Ints:
-        """[events]: the item of each stored event, less the noes of a yes-or-no rating."""
-        return self.stored.item[~self.catalogue.schema.refused(self.stored.rating)]
-
-    @cached_property
     def repeatable(self) -> Ints:
         """The items that were chosen and are still liked."""
-        return np.intersect1d(np.setdiff1d(self.liked_items, self.excluded), self.chosen)
+        return np.intersect1d(np.setdiff1d(self.liked_items, self.excluded), self.had)
+
+    def looking_at(self, basket: Ints, repeats: bool) -> UserContext:
+        """With the basket in place of the history. What the user has had or turned down stays out."""
+        feedback = [Feedback(item, "hide", 0) for item in self.rejected.tolist()]
+        feedback += [Feedback(item, "dislike", 0) for item in self.disliked.tolist()]
+        feedback += [Feedback(item, LOOKING, self.now or 0) for item in basket.tolist()]
+        excluded = np.setdiff1d(np.flatnonzero(self.barred), self.repeatable if repeats else [])
+        return UserContext(self.user, NO_HISTORY._replace(feedback=tuple(feedback)), self.catalogue, excluded, self.now)
 
     def without(self, item: int) -> UserContext:
         """Had the item never been in the history. It stays barred, so that the candidates are the same."""
@@ -101,23 +132,48 @@ class UserContext:
         return Profile(
             user=self.user,
             events=len(self.stored.item),
-            latest=tuple(Item.of(item, catalogue) for item in self.stored.item[::-1][:LATEST_IN_A_PROFILE].tolist()),
+            latest=tuple(Item.of(item, catalogue) for item in self.choices.item[::-1][:LATEST_IN_A_PROFILE].tolist()),
             mix=tuple((catalogue.genre_names[genre], round(float(shares[genre]), 4)) for genre in genres),
             feedback=tuple(Opinion(**vars(Item.of(row, catalogue)), kind=kind) for row, kind in self.feedback.items()),
         )
 
+    def _feedback(self) -> dict[int, str]:
+        """Less the likes and dislikes that a later event has reversed."""
+        stored, types = self.stored, self.catalogue.schema.types
+        feedback = {given.item: given.kind for given in stored.feedback}
+        if len(types) > 1:
+            reversing = {
+                "like": np.array([kind.meaning == "dislike" for kind in types])[stored.type],  # [events]
+                "dislike": np.array([kind.level == LEVELS for kind in types])[stored.type],
+            }
+            for item, kind, time in stored.feedback:
+                if kind in reversing and (reversing[kind] & (stored.item == item) & (stored.time > time)).any():
+                    del feedback[item]
+        return feedback
+
+    def _telling_events(self) -> Ints:
+        """[items]: the event that says most of each. An opinion comes before the goal, and that before a look."""
+        history, schema = self.history, self.catalogue.schema
+        if len(schema.types) == 1:
+            return self.latest_event
+        is_opinion = ~np.isnan(history.rating) | (self.levels == LEVELS)  # [events]
+        order = np.lexsort((self.levels * ~is_opinion, schema.means("goal")[history.type] & ~is_opinion, is_opinion))
+        telling = np.full(self.catalogue.items, -1)
+        telling[history.item[order]] = order  # of an item's events, the last in this order stays
+        return telling
+
     def _as_read(self) -> tuple[History, Ints]:
         """The events as the model should read them, and their levels."""
         schema = self.catalogue.schema
-        events = self.stored.take(~schema.refused(self.stored.rating))
+        events = self.choices
         if len(self.disliked):
             events = events.take(~np.isin(events.item, self.disliked))
         if not schema.timed:
             # Shuffled as in training, but by a hash, which one event more or less does not upset.
             hashes = np.sin(events.item * (sum(self.user.encode()) + 1.0)) * 1e4 % 1
             events = events.take(np.argsort(hashes, kind="stable"))
-        levels = schema.levels(events.rating)
-        likes = [given for given in self.stored.feedback if given.kind == "like"]
+        levels = schema.levels(events.rating, events.type, events.weight)
+        likes = [given for given in self.stored.feedback if self.feedback.get(given.item) == given.kind in WANTED]
         if not likes:
             return events, levels
         if self.now is not None and schema.timed:
@@ -138,6 +194,10 @@ class Query:
     settings: ListSettings
     encoding: Encoding | None = None
     """The network's reading of the history. None where there is no network, or the user has liked nothing."""
+    taste: Encoding | None = None
+    """Where a basket has taken the place of the history: the reading of that history."""
+    pinned: tuple[int, ...] = ()
+    """The rows of the promoted items that begin this page."""
 
     @property
     def catalogue(self) -> Catalogue:
@@ -155,7 +215,8 @@ class Query:
 
     @property
     def k(self) -> int:
-        return self.request.k
+        """The places to fill."""
+        return self.request.k - len(self.pinned)
 
     @property
     def diversity(self) -> float:

@@ -28,21 +28,23 @@ class WeightedSum:
             "encoder": settings.encoder_weight,
             "walk": settings.walk_weight,
             "linear": settings.linear_weight,
+            "basket": settings.basket_bonus,
+            "taste": settings.taste_weight,
             "unreached": -settings.unreached_penalty,
             "dislike": -settings.dislike_penalty,
         }
         scores = np.zeros(len(items), np.float32)
         for name, signal in items.fields.items():
             scores += np.float32(weights.get(name, 1)) * signal
-        return items.with_scores(_with_repeats(query, items, scores) if query.request.repeats else scores)
+        return items.with_scores(_with_repeats(query, items, scores))
 
 
 def _with_repeats(query: Query, items: ItemList, scores: Floats) -> Floats:
-    """Mixes in what the user chose before, by how often and how lately, at the rate at which they repeat."""
-    is_repeat = query.context.barred[items.rows]
+    """Mixes in what the user chose or viewed before, by how often and how lately, at the rate that they repeat."""
+    is_repeat = query.context.latest_event[items.rows] >= 0
     if not is_repeat.any():
         return scores
-    chosen = query.context.chosen  # [events]
+    chosen = query.context.choices.item  # [events]
     half_lives = (np.arange(len(chosen))[::-1] / query.settings.repeat_half_life).clip(max=LONGEST_DECAY)
     weight = np.bincount(chosen, 0.5**half_lives, query.catalogue.items)  # [items]
     rate = (len(chosen) - np.count_nonzero(weight) + PRIOR_REPEATS) / (len(chosen) + PRIOR_EVENTS)

@@ -1,33 +1,56 @@
 """What a caller asks for, checked before any work is done. Python and HTTP both take these fields."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from numbers import Integral
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
-from unbubble.defaults import DEFAULT_K, MAX_GENRES_NAMED, MAX_ID, MAX_ITEMS_NAMED, MAX_K
+from unbubble.defaults import DEFAULT_K, MAX_GENRES_NAMED, MAX_ID, MAX_ITEMS_NAMED, MAX_K, MAX_LIKED
 from unbubble.errors import InputError
 from unbubble.graph.knowledge import nanoseconds
 from unbubble.graph.schema import Frozen
 from unbubble.graph.titles import text_id, text_ids
 from unbubble.recommender.results import GUEST
 
+MAX_RULES = 20
+LONGEST_RULE = 2000  # characters
 Genres = Annotated[tuple[str, ...], Field(max_length=MAX_GENRES_NAMED), BeforeValidator(text_ids)]
 Items = Annotated[tuple[str, ...], Field(max_length=MAX_ITEMS_NAMED), BeforeValidator(text_ids)]
 
 
-class Filters(Frozen):
-    """`api.keywords.FilterKeywords` names these for editors, and `cli.options.filters` for the command line."""
+def _caps(given: object) -> object:
+    return [f"{name}={most}" for name, most in given.items()] if isinstance(given, Mapping) else text_ids(given)
+
+
+Rule = Annotated[str, StringConstraints(max_length=LONGEST_RULE)]
+Conditions = Annotated[tuple[Rule, ...], Field(max_length=MAX_RULES), BeforeValidator(text_ids)]
+Caps = Annotated[tuple[Rule, ...], Field(max_length=MAX_RULES), BeforeValidator(_caps)]
+FewItems = Annotated[tuple[Rule, ...], Field(max_length=MAX_LIKED), BeforeValidator(text_ids)]
+
+
+class Rules(Frozen):
+    """What `explore` takes too. `api.keywords` names these for editors, and `cli.options` for the command line."""
+
+    model_config = ConfigDict(populate_by_name=True)
 
     genres: Genres = Field(default=(), description="Only items with one of these genres.")
     not_genres: Genres = Field(default=(), description="No item with any of these.")
-    more: Genres = Field(default=(), description="At least half the list from these genres.")
-    less_usual: bool = Field(default=False, description="Less of the genres that fill the history.")
     allow: Items | None = Field(default=None, description="Only these item ids.")
     deny: Items = Field(default=(), description="Never these.")
+    where: Conditions = Field(default=(), description="Conditions that every item meets, such as price<20.")
+    at_most: Caps = Field(default=(), description="Caps on items that share a value, such as brand=2.")
+    pin: FewItems = Field(default=(), description="Items that come first, labelled as promoted.")
+    with_: FewItems = Field(default=(), alias="with", description="The product page or basket being looked at.")
+
+
+class Filters(Rules):
+    more: Genres = Field(default=(), description="At least half the list from these genres.")
+    less_usual: bool = Field(default=False, description="Less of the genres that fill the history.")
     page: int = Field(default=1, ge=1, le=MAX_K, description="The next k items, with no repeats.")
     repeats: bool = Field(default=False, description="Allow items that the user chose before.")
+    fallback: bool = Field(default=False, description="Give an unknown user a list, not an error.")
 
 
 class ListShape(Frozen):

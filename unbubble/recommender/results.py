@@ -1,6 +1,6 @@
 """An explained list, in the user's own ids and words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from unbubble.graph.attributes import label
@@ -46,6 +46,8 @@ class Recommendation(Result):
     reason: str
     path: Path | None
     genres: tuple[str, ...]
+    promoted: bool = field(default=False, kw_only=True)
+    """It was pinned, so it has no score and no path."""
 
 
 @dataclass(frozen=True)
@@ -69,16 +71,16 @@ class ExplainedList(Result):
 
     @property
     def steps(self) -> list[list[str | None]]:
-        """Each path as the saved query `paths` takes it: liked item, relation, entity, relation, listed item."""
+        """Each path as the saved query `paths` takes it: liked item, relation, entity, relation, listed item, event."""
         steps: list[list[str | None]] = []
         for path in (entry.path for entry in self.items if entry.path):
             match [node.id for node in path.nodes], path.relations:
-                case [_, liked, entity, item], [_, first, last]:
-                    steps.append([liked, first, entity, last, item])
-                case [_, liked, item], [_, coviewing]:
-                    steps.append([liked, coviewing, None, None, item])
-                case [_, repeated], _:
-                    steps.append([repeated, None, None, None, None])
+                case [_, liked, entity, item], [event, first, last]:
+                    steps.append([liked, first, entity, last, item, event])
+                case [_, liked, item], [event, coviewing]:
+                    steps.append([liked, coviewing, None, None, item, event])
+                case [_, repeated], [event]:
+                    steps.append([repeated, None, None, None, None, event])
         return steps
 
 
@@ -91,6 +93,27 @@ class Item(Result):
     @classmethod
     def of(cls, row: int, catalogue: Catalogue) -> Self:
         return cls(catalogue.ids[row], catalogue.names[row], catalogue.genres_of(row))
+
+
+@dataclass(frozen=True)
+class ItemDetails(Result):
+    item: str
+    title: str
+    available: bool
+    parent: str | None
+    """The product that it is a variant of."""
+    attributes: dict[str, float | bool | str]
+
+
+@dataclass(frozen=True)
+class Receipt(Result):
+    """What became of a batch of events. The three numbers add up to its length."""
+
+    stored: int
+    duplicates: int
+    """These were stored before."""
+    erased: int
+    """These are of users who were erased, and were left out."""
 
 
 @dataclass(frozen=True)

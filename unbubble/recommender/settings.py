@@ -53,6 +53,10 @@ class ListSettings(Frozen):
     """For an item that no path of the tree reached."""
     dislike_penalty: Amount = 6
     """For an item that is just like one that the user disliked."""
+    basket_bonus: Amount = 4
+    """For an item that is just like one that the user is looking at, and again for the one most chosen with it."""
+    taste_weight: Amount = 0.25
+    """Beside a basket, of the encoder's logit for the user's own history."""
     repeat_half_life: Positive = 200
     """In events: how fast an item that was chosen before loses its claim to be repeated."""
     outside_sharpness: Positive = 1

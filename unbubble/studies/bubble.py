@@ -13,6 +13,7 @@ from unbubble.recommender.explain.wording import PathExplainer, entries
 from unbubble.recommender.pipeline import Outcome
 from unbubble.recommender.query import UserContext
 from unbubble.recommender.request import Request
+from unbubble.recommender.rerankers.caps import one_per_product
 from unbubble.recommender.results import Relative, Result
 from unbubble.studies.population import METRICS, Population, measures_of
 
@@ -145,7 +146,7 @@ def _trend(items: Ints, context: UserContext) -> tuple[str, str]:
 
 def _ways_out(outcome: Outcome, own: Floats, usual: Floats, recommender: Recommender) -> tuple[Relative, ...]:
     """In each of the genres most neglected against the average user, the likeliest item that a path reaches."""
-    query, ranked, _ = outcome
+    query, ranked = outcome.query, one_per_product(outcome.ranked)
     catalogue = query.catalogue
     neglected = np.flatnonzero((own < usual) & (usual >= SMALLEST_GENRE))
     neglected = neglected[np.lexsort((-usual[neglected], own[neglected] / usual[neglected]))][:GENRES_TRIED]

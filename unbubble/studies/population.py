@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from unbubble.graph.arrays import Alignment, genre_entropy
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.snapshot import catalogue_of
-from unbubble.graph.source import Floats
+from unbubble.graph.source import Catalogue, Floats
 from unbubble.progress import log
 from unbubble.studies.audit.measures import measure, most_consumed
 from unbubble.studies.audit.settings import PAPER_TOPS
@@ -43,14 +43,18 @@ class Population:
         return cls(vectors, popular, table[["items", *METRICS]].to_numpy(np.float64), mixes.mean(0))
 
     @classmethod
-    def cached(cls, folder: Path, state: str, export: Callable[[], KnowledgeGraph], may_train: bool) -> Self:
+    def cached(
+        cls, folder: Path, state: str, catalogue: Catalogue, export: Callable[[], KnowledgeGraph], may_train: bool
+    ) -> Self:
         """Measured again whenever the dataset's `state` has changed. Without `may_train`, on the old item vectors."""
         path = folder / "population.safetensors"
         tables, about = load_arrays(path)
-        if about.get("learnt_at" if may_train else "measured_at") == state:
-            return cls(**tables)
+        ids = catalogue.ids[: catalogue.items]
+        is_current = about.get("learnt_at" if may_train else "measured_at") == state
+        if is_current and len(tables["mix"]) == catalogue.genres.shape[1]:
+            items = Alignment(json.loads(about["ids"]), ids)
+            return cls(**tables | {name: items.take(tables[name]) for name in ("vectors", "popular")})
         graph = export()
-        ids = graph.items["id"].tolist()
         if may_train:
             from unbubble.studies.audit.space import content_space  # imports scikit-learn
 

@@ -14,7 +14,7 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
 from unbubble.api import Unbubble
-from unbubble.errors import AmbiguousError, DatabaseError, InputError, NotFoundError, UnbubbleError
+from unbubble.errors import AmbiguousError, BadEventsError, DatabaseError, InputError, NotFoundError, UnbubbleError
 from unbubble.progress import log
 from unbubble.web.guard import MAX_BODY, Guard
 from unbubble.web.routes import routes
@@ -72,6 +72,9 @@ async def _manual() -> HTMLResponse:
 
 
 async def _refused(_: Request, error: UnbubbleError) -> JSONResponse:
+    if isinstance(error, BadEventsError):
+        faults = [{"index": index, "detail": _sendable(fault)} for index, fault in error.faults.items()]
+        return JSONResponse({"detail": _sendable(str(error)), "stored": 0, "faults": faults}, 422)
     if isinstance(error, InputError | NotFoundError):
         choices = {"choices": error.choices} if isinstance(error, AmbiguousError) else {}
         return JSONResponse({"detail": _sendable(str(error)), **choices}, 422 if isinstance(error, InputError) else 404)

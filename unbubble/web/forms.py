@@ -13,7 +13,8 @@ from unbubble.defaults import (
     VECTORS,
 )
 from unbubble.graph.schema import Frozen
-from unbubble.recommender.request import ListShape, Request
+from unbubble.ingest.live import NewEvent
+from unbubble.recommender.request import ListShape, Request, Rules
 
 Text = Annotated[str, StringConstraints(min_length=1, max_length=MAX_ID)]
 K = Annotated[int, Field(ge=1, le=MAX_K, description="Items in the list.")]
@@ -52,7 +53,20 @@ class Opinion(Strict):
     kind: Literal["like", "dislike", "hide"]
 
 
-class Exploring(Strict):
+class Joining(Strict):
+    visitor: Text = Field(description="The id that their events had before they signed in.")
+
+
+EVENTS_BODY = {
+    "requestBody": {
+        "content": {"application/json": {"schema": {"type": "array", "items": NewEvent.model_json_schema()}}}
+    }
+}
+"""For the manual alone. The Python API checks the events, so that it can name every one that is wrong."""
+CHANGES = {"available": False, "price": 4.5}
+
+
+class Exploring(Rules, Strict):
     item: Text
     k: K = DEFAULT_K
     across: Text = Field("genre", description="The attribute to take one item from each of.")

@@ -1,18 +1,27 @@
 """Each route is one call of the Python API."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Body, Query
 from fastapi.responses import JSONResponse, Response
 
 from unbubble.api import Unbubble
-from unbubble.recommender.results import ExplainedList, Explanation, Item, Overview, Profile, Result
+from unbubble.recommender.results import (
+    ExplainedList,
+    Explanation,
+    Item,
+    ItemDetails,
+    Overview,
+    Profile,
+    Receipt,
+    Result,
+)
 from unbubble.studies.bubble import Bubble
 from unbubble.studies.explore.explorer import Exploration
 from unbubble.studies.explore.survey import Survey
 from unbubble.web import forms
-from unbubble.web.workers import Workers
+from unbubble.web.workers import Lane, Workers
 
 USER = "/users/{user:path}"
 """An id may hold slashes."""
@@ -21,8 +30,8 @@ USER = "/users/{user:path}"
 def routes(app: Unbubble, workers: Workers) -> APIRouter:
     router = APIRouter(prefix="/api")
 
-    async def answer(work: Callable[[], Result], slow: bool = False) -> Response:
-        return await workers.run(lambda: JSONResponse(work().to_dict()), slow)
+    async def answer(work: Callable[[], Result], lane: Lane = "quick") -> Response:
+        return await workers.run(lambda: JSONResponse(work().to_dict()), lane)
 
     @router.get(f"{USER}/recommendations", response_model=ExplainedList, tags=["lists"])
     async def recommend(user: str, asked: Annotated[forms.ListRequest, Query()]) -> Response:
@@ -37,12 +46,25 @@ def routes(app: Unbubble, workers: Workers) -> APIRouter:
     @router.get(f"{USER}/explain", response_model=Explanation, tags=["lists"])
     async def explain(user: str, asked: Annotated[forms.Why, Query()]) -> Response:
         """Why an item is, or is not, in the user's list."""
-        return await answer(lambda: app.explain(user, **asked.given()), slow=True)
+        return await answer(lambda: app.explain(user, **asked.given()), lane="slow")
 
     @router.post("/browse", tags=["lists"])
     async def browse(asked: forms.ListFor) -> dict[str, str]:
         """A link to that list's paths in Neo4j Browser. It holds no password."""
         return {"link": await workers.run(lambda: app.browse(app.recommend(**asked.given())))}
+
+    @router.post("/events", response_model=Receipt, tags=["events"], openapi_extra=forms.EVENTS_BODY)
+    async def add_events(events: Annotated[list[Any], Body()]) -> Response:
+        """They are on disk by the time that this answers, and change the very next list. Sending them again is safe.
+
+        If any can't be used, none is stored, and the 422 names each in `faults`.
+        """
+        return await answer(lambda: app.add_events(events), "write")
+
+    @router.post(f"{USER}/join", tags=["events"])
+    async def join(user: str, joining: forms.Joining) -> dict[str, int]:
+        """Gives an anonymous visitor's events and feedback, and their later events, to this user."""
+        return await workers.run(lambda: app.join(joining.visitor, user), "write")
 
     @router.get(f"{USER}/profile", response_model=Profile, tags=["users"])
     async def profile(user: str) -> Response:
@@ -61,24 +83,32 @@ def routes(app: Unbubble, workers: Workers) -> APIRouter:
     @router.get(f"{USER}/bubble", response_model=Bubble, tags=["users"])
     async def bubble(user: str) -> Response:
         """The first call after a change to the data measures everyone, which takes some seconds."""
-        return await answer(lambda: app.bubble(user), slow=True)
+        return await answer(lambda: app.bubble(user), lane="slow")
 
     @router.post("/bubble", response_model=Bubble, tags=["users"])
     async def bubble_of_history(asked: forms.Someone) -> Response:
-        return await answer(lambda: app.bubble(**asked.given()), slow=True)
+        return await answer(lambda: app.bubble(**asked.given()), lane="slow")
 
     @router.get("/items", tags=["items"])
     async def search(asked: Annotated[forms.Searching, Query()]) -> list[Item]:
         return await workers.run(lambda: app.search(asked.q, asked.limit))
 
+    @router.get("/items/{item:path}", response_model=ItemDetails, tags=["items"])
+    async def details(item: str) -> Response:
+        return await answer(lambda: app.item(item))
+
+    @router.patch("/items/{item:path}", response_model=ItemDetails, tags=["items"])
+    async def update_item(item: str, changes: Annotated[dict[str, Any], Body(examples=[forms.CHANGES])]) -> Response:
+        """Changes `title`, `available` or any attribute at once, and creates the item if it is new."""
+        return await answer(lambda: app.update_item(item, changes), "write")
+
     @router.get("/explore", response_model=Exploration, tags=["items"])
     async def explore(asked: Annotated[forms.Exploring, Query()]) -> Response:
         """A favourite's nearest relative in each genre, or in each value of another attribute."""
-        across = None if asked.similar else asked.across
-        return await answer(
-            lambda: app.explore(asked.item, asked.k, across=across, vectors=asked.vectors, unseen_by=asked.unseen_by),
-            slow=True,
-        )
+        given = asked.given()
+        if given.pop("similar", False):
+            given["across"] = None
+        return await answer(lambda: app.explore(**given), lane="slow")
 
     @router.post("/surveys", status_code=204, tags=["items"])
     async def answer_survey(survey: Survey) -> None:

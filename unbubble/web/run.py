@@ -9,15 +9,28 @@ from contextlib import ExitStack
 
 from unbubble.api import Unbubble
 from unbubble.api.state import ServingState
+from unbubble.defaults import REFRESH_EVERY
 from unbubble.errors import InputError
 from unbubble.progress import log
+from unbubble.web.maintenance import Maintenance
 
 SHORTEST_TOKEN = 16
 WARM_UP = 30  # lists
 
 
-def serve(app: Unbubble, host: str = "127.0.0.1", port: int = 8000, announce: Callable[[str], None] = print) -> None:
-    """Serve the HTTP API and the page until interrupted. `announce` is told the address once it answers."""
+def serve(
+    app: Unbubble,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    announce: Callable[[str], None] = print,
+    refresh_every: float = REFRESH_EVERY,
+    lists_only: bool = False,
+) -> None:
+    """Serve the HTTP API and the page until interrupted. `announce` is told the address once it answers.
+
+    Derived data is refreshed at most every `refresh_every` seconds, or with 0, never.
+    `lists_only` starts without learning the vectors of `explore` and `bubble`.
+    """
     token = os.environ.get("UNBUBBLE_TOKEN") or None
     with _bound(host, port, token) as listener, ExitStack() as stack:
         example = app.overview().example_user
@@ -26,7 +39,7 @@ def serve(app: Unbubble, host: str = "127.0.0.1", port: int = 8000, announce: Ca
 
         from unbubble.web.app import application
 
-        app.with_state(_learn_what_is_missing)
+        app.with_state(ServingState.recommender if lists_only else _learn_what_is_missing)
         stack.enter_context(app.never_training())
         torch.set_num_threads(1)
         for _ in range(WARM_UP if example is not None else 0):
@@ -40,6 +53,9 @@ def serve(app: Unbubble, host: str = "127.0.0.1", port: int = 8000, announce: Ca
         )
         gc.freeze()
         gc.set_threshold(20_000)
+        maintenance = Maintenance(app, refresh_every)
+        stack.callback(maintenance.stop)
+        maintenance.start()
         listener.listen(config.backlog)
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         log.info("Serving %s. The API's manual is at %sdocs. Stop with Ctrl+C.", app.dataset().name, address)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from unbubble.cypher.database import Database
 from unbubble.errors import UnbubbleError, UnreachableError
@@ -15,7 +15,9 @@ from unbubble.progress import log
 T = TypeVar("T")
 QUICK_THREADS = 2
 """One computes while the other waits for Neo4j. More would only take turns at the interpreter's lock."""
-SLOW_THREADS = 4
+Lane = Literal["quick", "write", "slow"]
+THREADS: dict[Lane, int] = {"quick": QUICK_THREADS, "write": 4, "slow": 4}
+"""Neither writes nor slow work, which may first have every history to measure, ever hold up a list."""
 PING_EVERY, SILENT_AFTER = 0.5, 3  # seconds
 
 
@@ -24,7 +26,7 @@ class Workers:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._quick, self._slow = ThreadPoolExecutor(QUICK_THREADS), ThreadPoolExecutor(SLOW_THREADS)
+        self._pools = {lane: ThreadPoolExecutor(threads) for lane, threads in THREADS.items()}
         self._failed, self._stopping = False, threading.Event()
         self._asked: float | None = None
 
@@ -35,7 +37,7 @@ class Workers:
     def stop(self) -> None:
         self._stopping.set()
         self._database.starts_server = True
-        for pool in (self._quick, self._slow):
+        for pool in self._pools.values():
             pool.shutdown(wait=False, cancel_futures=True)
 
     def check(self) -> None:
@@ -43,10 +45,9 @@ class Workers:
         if self._failed or (asked is not None and time.monotonic() - asked > SILENT_AFTER):
             raise UnreachableError("Neo4j is not answering. The service will recover by itself; try again shortly.")
 
-    async def run(self, work: Callable[[], T], slow: bool = False) -> T:
-        """`slow` work, which may first have every history to measure, never holds up a list."""
+    async def run(self, work: Callable[[], T], lane: Lane = "quick") -> T:
         self.check()
-        future = asyncio.get_running_loop().run_in_executor(self._slow if slow else self._quick, work)
+        future = asyncio.get_running_loop().run_in_executor(self._pools[lane], work)
         try:
             while not (await asyncio.wait([future], timeout=PING_EVERY))[0]:
                 self.check()

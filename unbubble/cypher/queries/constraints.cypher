@@ -4,6 +4,11 @@ CREATE CONSTRAINT unbubble_copy IF NOT EXISTS FOR (n:UnbubbleCopy) REQUIRE n.cop
 CREATE CONSTRAINT unbubble_user IF NOT EXISTS FOR (n:UnbubbleUser) REQUIRE (n.copy, n.id) IS UNIQUE;
 CREATE CONSTRAINT unbubble_item IF NOT EXISTS FOR (n:UnbubbleItem) REQUIRE (n.copy, n.row) IS UNIQUE;
 CREATE CONSTRAINT unbubble_entity IF NOT EXISTS FOR (n:UnbubbleEntity) REQUIRE (n.copy, n.row) IS UNIQUE;
+CREATE INDEX unbubble_item_by_id IF NOT EXISTS FOR (n:UnbubbleItem) ON (n.copy, n.id);
+CREATE INDEX unbubble_item_by_edition IF NOT EXISTS FOR (n:UnbubbleItem) ON (n.copy, n.edition);
+CREATE INDEX unbubble_entity_by_id IF NOT EXISTS FOR (n:UnbubbleEntity) ON (n.copy, n.id);
+CREATE CONSTRAINT unbubble_join IF NOT EXISTS FOR (n:UnbubbleJoin) REQUIRE (n.dataset, n.visitor) IS UNIQUE;
+CREATE INDEX unbubble_join_by_user IF NOT EXISTS FOR (n:UnbubbleJoin) ON (n.dataset, n.user);
 CREATE CONSTRAINT unbubble_feedback IF NOT EXISTS FOR (n:UnbubbleFeedback) REQUIRE (n.dataset, n.user, n.item) IS UNIQUE;
 CREATE INDEX unbubble_feedback_by_user IF NOT EXISTS FOR (n:UnbubbleFeedback) ON (n.dataset, n.user);
 CREATE CONSTRAINT unbubble_erasure IF NOT EXISTS FOR (n:UnbubbleErasure) REQUIRE (n.dataset, n.digest) IS UNIQUE;

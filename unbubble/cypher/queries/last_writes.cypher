@@ -1,2 +1,2 @@
 OPTIONAL MATCH (d:UnbubbleDataset {name: $dataset})
-RETURN d.copy AS copy, d.building AS building, d.step AS step, d.amendment AS amendment
+RETURN d.copy AS copy, d.building AS building, d.step AS step

@@ -1,5 +1,4 @@
-// An append or an erasure since this load looked would be undone by it, so then there is no switch.
-WITH d WHERE coalesce(d.revision, 0) = $revision AND d.copy = coalesce($amends, d.copy) OR d.copy IS NULL
-SET d += $state, d.copy = $copy, d.building = null,
-  d.loaded = CASE WHEN $amends IS NULL THEN datetime.realtime() ELSE d.loaded END
+// Whatever was written since this load looked would be undone by it, so then there is no switch.
+WITH d WHERE d.copy IS NULL OR [d.revision, d.edition, d.logged] = $seen
+SET d += $state, d.copy = $copy, d.building = null, d.loaded = datetime.realtime()
 RETURN true

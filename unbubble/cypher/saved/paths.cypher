@@ -1,4 +1,4 @@
-// Exactly the paths of one list. A step is [liked item, relation, entity, relation, recommended item].
+// Exactly the paths of one list. A step is [liked item, relation, entity, relation, recommended item, event].
 // Feedback is no edge of the copy, so a path that starts from it has no `event`.
 MATCH (d:UnbubbleDataset {name: $dataset})
 UNWIND $steps AS step
@@ -6,7 +6,7 @@ MATCH (liked:UnbubbleItem {copy: d.copy, id: step[0]}) WHERE liked.row >= 0
 RETURN
   COLLECT {
     MATCH p = (:UnbubbleUser {copy: d.copy, id: $user})-[e:WATCHED]->(liked)
-    RETURN p ORDER BY e.time DESC, e.position DESC
+    RETURN p ORDER BY type(e) = step[5] DESC, e.time DESC, e.position DESC
   }[0] AS event,
   COLLECT {
     MATCH p = (liked)-[a]->(:UnbubbleEntity {id: step[2]})<-[b]-(:UnbubbleItem {id: step[4]})

@@ -38,7 +38,7 @@ def fit(
     graph: KnowledgeGraph, settings: TrainSettings, trainer: Trainer, overrides: ListSettings | None = None
 ) -> Model:
     """Of the `overrides` that the model will be served with, only those that shape its tables are built in."""
-    graph = replace(graph, events=graph.choices, feedback=table("feedback"))
+    graph = replace(graph.all_available(), events=graph.choices, feedback=table("feedback"))
     if graph.events.empty:
         raise InputError(f"There are no events in {graph.name!r} to train on.")
     overrides = overrides or ListSettings()

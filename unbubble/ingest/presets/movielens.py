@@ -6,8 +6,7 @@ import re
 import pandas as pd
 
 from unbubble.errors import InputError
-from unbubble.graph.knowledge import KnowledgeGraph
-from unbubble.graph.records import Records
+from unbubble.graph.records import Records, Stored
 from unbubble.ingest.catalogue import Catalogue
 from unbubble.ingest.delimited import read_headerless
 from unbubble.ingest.events import without_mistyped_years
@@ -27,7 +26,7 @@ LANDMARKS = {"1": "Toy Story", "50": "The Usual Suspects", "260": "Star Wars", "
 """How some of MovieLens-1M's titles begin, by id."""
 
 
-def read_movielens(bundle: Bundle, options: ReadOptions, stored: KnowledgeGraph | None, report: LoadReport) -> Records:
+def read_movielens(bundle: Bundle, options: ReadOptions, stored: Stored | None, report: LoadReport) -> Records:
     encoding = options.encoding or "latin-1"
     films = _films(bundle, options.encoding, report)
     sheet = _rating_lines(bundle, films, encoding, report)

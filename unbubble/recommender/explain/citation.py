@@ -37,7 +37,7 @@ class Citer:
             self.flow[anchor, item] += probability
 
     def one_each(self) -> list[Citation | None]:
-        """An item that the user chose before is its own reason."""
+        """An item that the user chose or looked at before is its own reason."""
         links = self._links(thorough=False)
         citations = []
         for item in self.items.tolist():
@@ -78,7 +78,7 @@ class Citer:
 
     def _weight(self, anchor: int, flow: float = 0) -> float:
         settings = self.settings
-        stars_short = LEVELS - self.context.levels.item(self.context.latest_event.item(anchor))
+        stars_short = LEVELS - self.context.levels.item(self.context.telling_event.item(anchor))
         rating_weight = (1, settings.four_star_weight, settings.three_star_weight)[stars_short]
         pruned = settings.pruned_probability * self.first_hop.get(anchor, settings.older_anchor_probability)
         return (flow + pruned) * rating_weight * settings.anchor_reuse ** self.times_cited[anchor]

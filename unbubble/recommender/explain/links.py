@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unbubble.graph.schema import Relation
+from unbubble.graph.schema import POSITIVE, Relation
 from unbubble.graph.source import Bools, Catalogue, Edges, Ints
 from unbubble.graph.spelling import says_nothing
 from unbubble.recommender.results import Node
@@ -33,6 +33,8 @@ class Citation(NamedTuple):
     def clause(self, catalogue: Catalogue, anchor: str = "it") -> str:
         """What joins the anchor to "this"."""
         schema = catalogue.schema
+        if self.entity is None and schema.means(*POSITIVE).sum() > 1:  # they may have done different things
+            return f"{self.viewers:,} people who showed interest in {anchor} also did in this"
         if self.entity is None:
             return f"{self.viewers:,} people who {schema.verb} {anchor} also {schema.verb} this"
         first, last = map(schema.relation, self.relations)

@@ -45,6 +45,12 @@ def explain(recommender: Recommender, context: UserContext, item: int, request: 
 
 
 def _why_unranked(context: UserContext, item: int) -> str:
+    if not context.catalogue.values.available[item]:
+        return "It is unavailable, or is not in the catalogue, so it is kept out of every list."
+    if (kind := context.rejections.get(item)) and kind.meaning in ("dislike", "undo"):
+        return f"You {kind.did('it')}, so it is kept out of your list."
+    if context.barred[item] and item not in (*context.stored.item, *context.feedback):
+        return "You already have, or turned down, another variant of it, so it is kept out of your list."
     if not context.barred[item]:
         return "It did not pass a filter, or got no score, so it is kept out of your list."
     cause = FEEDBACK_GIVEN.get(context.feedback.get(item, ""), "It is already in your history")

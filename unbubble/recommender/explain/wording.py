@@ -5,16 +5,18 @@ import math
 import numpy as np
 
 from unbubble.graph.arrays import genre_entropy
-from unbubble.graph.schema import LIKED
-from unbubble.graph.source import GraphSource
+from unbubble.graph.schema import LIKED, EventType
+from unbubble.graph.source import Catalogue, GraphSource
 from unbubble.recommender.explain.citation import Citer
 from unbubble.recommender.explain.links import Citation, sentence
 from unbubble.recommender.items import ItemList
 from unbubble.recommender.pipeline import Outcome
-from unbubble.recommender.query import Query, UserContext
+from unbubble.recommender.query import LOOKING, Query, UserContext
 from unbubble.recommender.results import GUEST, ExplainedList, Node, Path, Recommendation
 
 STARS = 5
+FIRST_STEPS = {"like": LIKED, LOOKING: "LOOKING_AT"}
+PROMOTED = "Promoted: it was placed here, and not chosen for you."
 
 
 class PathExplainer:
@@ -36,24 +38,32 @@ class PathExplainer:
         )
 
 
+def _telling_type(item: int, context: UserContext) -> EventType:
+    return context.catalogue.schema.types[context.history.type[context.telling_event[item]]]
+
+
 def path_of(item: int, cited: Citation, context: UserContext) -> Path:
     user = Node("user", context.user, "You" if context.user == GUEST else f"User {context.user}")
-    first = LIKED if cited.anchor in context.feedback else context.catalogue.schema.chose
+    first = FIRST_STEPS.get(context.feedback.get(cited.anchor, "")) or _telling_type(cited.anchor, context).edge
     return Path((first, *cited.relations), (user, *cited.nodes(item, context.catalogue)))
 
 
 def reason_for(item: int, cited: Citation, context: UserContext) -> str:
     schema = context.catalogue.schema
+    event = context.telling_event[cited.anchor]
+    kind = _telling_type(cited.anchor, context)
     if cited.anchor == item:
-        times = int((context.stored.item == item).sum())
-        return f"You {schema.verb} this {'before' if times == 1 else f'{times:,} times before'}."
+        times = np.count_nonzero((context.choices.item == item) & (context.choices.type == context.history.type[event]))
+        return f"You {kind.did('this')} {'before' if times == 1 else f'{times:,} times before'}."
     anchor = cited.anchor_name(item, context.catalogue)
-    rating = context.history.rating[context.latest_event[cited.anchor]]
+    rating = context.history.rating[event]
     lowest, highest = schema.rating_scale
-    if cited.anchor in context.feedback:
+    if context.feedback.get(cited.anchor) == LOOKING:
+        opening = f"You are looking at {anchor}"
+    elif cited.anchor in context.feedback:
         opening = f"You liked {anchor}"
     elif math.isnan(rating) or schema.binary:
-        opening = f"You {schema.verb} {anchor}"
+        opening = f"You {kind.did(anchor)}"
     elif highest == STARS and lowest >= 0:
         opening = f"You gave {anchor} {rating:g} stars"
     else:
@@ -88,16 +98,23 @@ def entries(items: ItemList) -> tuple[Recommendation, ...]:
     return tuple(map(Recommendation, *columns))
 
 
+def promoted(row: int, catalogue: Catalogue) -> Recommendation:
+    genres = catalogue.genres_of(row)
+    return Recommendation(catalogue.ids[row], catalogue.names[row], 0.0, PROMOTED, None, genres, promoted=True)
+
+
 def explained_list(outcome: Outcome) -> ExplainedList:
     catalogue = outcome.query.catalogue
-    entropy = genre_entropy(catalogue.genres[outcome.listed.rows].sum(0))
+    selection, pinned = outcome.query.selection, outcome.query.pinned
+    entropy = genre_entropy(catalogue.genres[[*pinned, *outcome.listed.rows]].sum(0))
+    notes = [*selection.notes, selection.why_unpinned(pinned), _why_short(outcome), _why_popular(outcome)]
     return ExplainedList(
         user=outcome.query.user,
-        items=entries(outcome.listed),
+        items=(*(promoted(row, catalogue) for row in pinned), *entries(outcome.listed)),
         dataset=catalogue.dataset,
         entropy=abs(round(float(entropy), 2)),
         history_entropy=abs(round(outcome.query.context.entropy, 2)),
-        note=" ".join(filter(None, [_why_short(outcome), _why_popular(outcome)])) or None,
+        note=" ".join(filter(None, notes)) or None,
         spread_over=catalogue.schema.genre_name,
     )
 
@@ -124,4 +141,6 @@ def _why_popular(outcome: Outcome) -> str | None:
     cause = (
         "No model fits this data yet" if len(outcome.query.context.liked_items) else "This user has liked nothing yet"
     )
+    if not (len(outcome.query.context.stored.item) or outcome.query.context.feedback):
+        cause = "Nothing is known of this user"
     return f"{cause}, so these are popular {outcome.query.catalogue.schema.noun}s, not personal ones."

@@ -1,4 +1,4 @@
-"""The signals that come with unbubble. Each but `dislike` and `unreached` is a log-probability, up to a constant.
+"""The signals that come with unbubble. Most are log-probabilities, up to a constant.
 
 Path probability and EASE give most items nothing, so each gets a uniform floor of its own total mass.
 """
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unbubble.graph.source import Bools, Floats
+from unbubble.graph.source import Bools, Floats, GraphSource
 from unbubble.recommender.items import ItemList
 from unbubble.recommender.query import Query
 
@@ -60,6 +60,27 @@ class DislikeSimilarity:
     def signals(self, query: Query, items: ItemList) -> Signals:
         disliked = query.context.disliked
         return {"dislike": self.model.similarity(disliked)[items.rows]} if len(disliked) else {}
+
+
+class BasketSimilarity:
+    """How near an item is to the page or basket being looked at: by its vector, and by co-viewing. From 0 to 2.
+
+    The other signals then read the basket alone, and `taste` is the encoder's logit for the user's own history.
+    """
+
+    def __init__(self, model: PlacedModel, source: GraphSource) -> None:
+        self.model = model
+        self.source = source
+
+    def signals(self, query: Query, items: ItemList) -> Signals:
+        basket = query.selection.basket
+        if not len(basket):
+            return {}
+        edges = self.source.expand(np.sort(basket), [query.catalogue.schema.also])
+        together = np.zeros(query.catalogue.items, np.float32)
+        np.maximum.at(together, edges.tail, edges.strength / edges.strength.max(initial=1e-30))
+        nearness = {"basket": (self.model.similarity(basket) + together)[items.rows]}
+        return nearness | ({"taste": query.taste.logits[items.rows]} if query.taste else {})
 
 
 class Popularity:

@@ -12,6 +12,9 @@ from unbubble.graph.attributes import label, relation_named
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.source import Floats, GraphSource, History, Ints
 from unbubble.progress import log
+from unbubble.recommender.explain.wording import promoted
+from unbubble.recommender.filters import Selection
+from unbubble.recommender.rerankers.caps import Cap, Tally
 from unbubble.recommender.results import Relative, Result
 from unbubble.studies.explore.sharing import shared
 from unbubble.studies.explore.spaces import Space
@@ -48,15 +51,23 @@ class Explorer:
         self._groups: dict[int, tuple[Ints, Ints]] = {}
         self._learning = threading.Lock()
 
-    def explore(self, item: int, k: int, across: str | None, vectors: str, history: History | None) -> Exploration:
+    def explore(
+        self, item: int, selection: Selection, across: str | None, vectors: str, history: History | None
+    ) -> Exploration:
         catalogue, schema = self.catalogue, self.catalogue.schema
         code = None if across is None else relation_named(schema, across)
         similarity = self.space(vectors).similarity(item)
-        known, open_ = similarity[item] > 0, similarity > 0
-        open_[[item, *self._twins.get(catalogue.names[item], [])]] = False
+        known, open_ = similarity[item] > 0, (similarity > 0) & selection.allowed
+        k = selection.request.k
+        pinned = [row for row in selection.pins.tolist() if selection.allowed[row] and row != item][:k]
+        closed = [item, *self._twins.get(catalogue.names[item], []), *pinned]
         if history:
-            open_[[*history.item, *(feedback.item for feedback in history.feedback)]] = False
-        chosen = nearest(similarity, open_, k, None if code is None else self.groups(code), catalogue.names)
+            closed += [*history.item, *(feedback.item for feedback in history.feedback)]
+        open_ &= ~catalogue.with_variants(np.isin(np.arange(catalogue.items), closed))
+        variants = [] if catalogue.products is None else [Cap(np.arange(catalogue.items), catalogue.products, 1)]
+        tally = Tally([*selection.caps, *variants], catalogue.items, pinned)
+        groups = None if code is None else self.groups(code)
+        chosen = nearest(similarity, open_, k - len(pinned), groups, catalogue.names, tally)
         items = np.array(list(chosen), np.int64)
         entries = tuple(
             Relative(
@@ -72,6 +83,7 @@ class Explorer:
                 chosen, shared(self.source, item, items, lambda: self.documents), strict=True
             )
         )
+        entries = (*(Relative(**vars(promoted(row, catalogue)), group=None) for row in pinned), *entries)
         over = None if code is None else label(schema.relations[code])
         note = None
         if not known:
@@ -85,6 +97,7 @@ class Explorer:
                 if over
                 else f"No other {schema.noun} is near it."
             )
+        note = " ".join(filter(None, [*selection.notes, selection.why_unpinned(pinned), note])) or None
         return Exploration(catalogue.ids[item], catalogue.names[item], vectors, over, entries, note)
 
     def space(self, name: str) -> Space:
@@ -131,7 +144,12 @@ def groups_of(graph: KnowledgeGraph, code: int) -> tuple[Ints, Ints]:
 
 
 def nearest(
-    similarity: Floats, open_: np.ndarray, k: int, groups: tuple[Ints, Ints] | None, titles: list[str]
+    similarity: Floats,
+    open_: np.ndarray,
+    k: int,
+    groups: tuple[Ints, Ints] | None,
+    titles: list[str],
+    tally: Tally | None = None,
 ) -> dict[int, int | None]:
     """Items, nearest first, each with its group. No group, item or title comes twice.
 
@@ -141,10 +159,13 @@ def nearest(
     worth = np.where(open_[item], similarity[item], -np.inf)
     chosen: dict[int, int | None] = {}
     named = set()
+    tally = tally or Tally([], len(similarity))
+    worth[tally.is_closed[item]] = -np.inf
     while len(chosen) < k and len(worth) and worth[best := worth.argmax()] > -np.inf:
         if titles[item[best]] not in named:
             named.add(titles[item[best]])
             chosen[int(item[best])] = int(group[best]) if groups else None
-            worth[group == group[best]] = -np.inf
+            tally.take(item[best])
+            worth[(group == group[best]) | tally.is_closed[item]] = -np.inf
         worth[item == item[best]] = -np.inf
     return chosen

@@ -41,7 +41,7 @@ class Tastes:
     """
 
     def __init__(self, graph: KnowledgeGraph, users: Ints, seed: int) -> None:
-        events = graph.choices[graph.schema.levels(graph.choices["rating"].to_numpy()) >= LOWEST_LIKED_LEVEL]
+        events = graph.choices[graph.levels(graph.choices) >= LOWEST_LIKED_LEVEL]
         liked = graph.interactions(events)
         rows = np.union1d(users, np.random.default_rng(seed).permutation(len(graph.users))[:MOST_TASTE_USERS])
         model = NMF(
@@ -73,7 +73,7 @@ def simulate(
 ) -> pd.DataFrame:
     """The model is not retrained between rounds; it reads each user's growing history. Popularity is counted afresh."""
     choices = graph.choices
-    likers = choices["user"][graph.schema.levels(choices["rating"].to_numpy()) >= LOWEST_LIKED_LEVEL].unique()
+    likers = choices["user"][graph.levels(choices) >= LOWEST_LIKED_LEVEL].unique()
     users = np.sort(np.random.default_rng(settings.seed).permutation(likers)[: settings.users])
     if len(users) < 2:
         raise InputError(f"A simulation needs two users who liked something, and {graph.name!r} has {len(users)}.")
@@ -112,7 +112,7 @@ def simulate(
 
 def _most_popular(contexts: Iterator[UserContext], views: Ints) -> Iterator[Ints]:
     order = np.argsort(-views, kind="stable")
-    return (order[~context.barred[order]][:DEFAULT_K].copy() for context in contexts)
+    return (order[(context.catalogue.values.available & ~context.barred)[order]][:DEFAULT_K] for context in contexts)
 
 
 def _loop(

@@ -1,0 +1,3 @@
+UNWIND $rows AS row
+MATCH (:UnbubbleItem {copy: $copy, row: row})-[edge:ALSO_WATCHED]->(:UnbubbleItem)
+DELETE edge

@@ -1,0 +1,1 @@
+RETURN d {.*, loaded: null} AS properties
