@@ -129,11 +129,10 @@ def test_feedback_changes_the_very_next_list_and_can_be_undone(store):
     store.feedback("c0", top, "hide")
     assert ids_of(store.recommend("c0", 32, 0))[:2] == ids_of(first)[1:3]
     store.feedback("c0", top, "dislike")
-    kin = [
-        sum(e.score for e in listed.items if e.item[0] == "0" and e.item != top)
-        for listed in (first, store.recommend("c0", 32, 0))
+    other_brands = [
+        sum(e.score for e in listed.items if e.item[0] != "0") for listed in (first, store.recommend("c0", 32, 0))
     ]
-    assert kin[1] < kin[0] / (1 - first.items[0].score)
+    assert other_brands[1] > 2 * other_brands[0] / (1 - first.items[0].score)
     store.feedback("c0", "dune mug", "like")
     liked = store.recommend("c0", 32, 0)
     cited = [entry for entry in liked.items if entry.reason.startswith("You liked Dune Mug, and")]

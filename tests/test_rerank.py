@@ -20,8 +20,9 @@ def ranked(scores, genres, k=10, strength=1.0, own_entropy=0.0, views=None):
     names = [str(node) for node in range(sum(genres.shape))]
     views = np.zeros(len(scores)) if views is None else views
     schema, blank = Schema(relations=[Relation(name="HAS_GENRE", kind="genre")]), [""] * len(scores)
+    values = ItemValues(blank, blank)
     catalogue = Catalogue(
-        "x", schema, names, names, views, genres.sum(0), lambda _: genres.nonzero(), 0, ItemValues(blank, blank), blank
+        "x", schema, names, names, views, genres.sum(0), lambda _: genres.nonzero(), 0, values, blank, None, None
     )
     context, request = UserContext.of_guest([], [], catalogue), Request(k=k, diversity=strength / 2)
     context.entropy = own_entropy
@@ -78,7 +79,7 @@ def test_the_widest_setting_does_not_turn_the_ranking_over():
 def test_the_floor_follows_the_users_own_entropy():
     genres, scores = np.eye(16).repeat(5, axis=0), -np.arange(80) / 4
     narrow, wide = (genre_entropy(genres[ranked(scores, genres, own_entropy=own)].sum(0)) for own in (1.0, 3.9))
-    assert 2.1 <= narrow < 3.0 <= wide
+    assert 2.1 <= narrow < 2.6 <= wide
 
 
 def test_a_node_of_the_tree_gives_up_a_likelier_child_for_another_genre():
@@ -86,3 +87,11 @@ def test_a_node_of_the_tree_gives_up_a_likelier_child_for_another_genre():
     nodes = np.arange(4)
     paths = Paths(nodes, np.zeros(4, int), nodes, np.float32([0.35, 0.3, 0.2, 0.15]))
     assert [keep_best(paths, np.array([3]), genres, d, 0.01).node.tolist() for d in (0, 0.5)] == [[0, 1, 2], [0, 1, 3]]
+
+
+def test_the_floor_is_one_that_a_page_can_reach():
+    """With 40 categories, one to an item, a broad history has more entropy than ten items can."""
+    scores, genres = -np.arange(200) / 20, np.eye(40)[np.arange(200) // 5]
+    listed = ranked(scores, genres, 10, 1, own_entropy=5.2)
+    assert np.exp(scores[listed]).sum() > 0.5 * np.exp(scores[:10]).sum()
+    assert len({row // 5 for row in listed}) < 10

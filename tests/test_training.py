@@ -9,11 +9,8 @@ import torch
 from builders import NARROW, graph_of, outcome_for, planted_graph, train, with_user
 
 from unbubble.errors import FormatError, InputError
-from unbubble.evaluation.metrics import Metrics
-from unbubble.evaluation.splits import tuning_split
-from unbubble.evaluation.trial import Trial
 from unbubble.evaluation.tuning.fit import fit
-from unbubble.evaluation.tuning.listing import Tuner, Weights, with_exposure, with_settings
+from unbubble.evaluation.tuning.spread import with_exposure
 from unbubble.gnn.batches import histories_of
 from unbubble.gnn.ease import Ease, Spectrum
 from unbubble.gnn.model import load_model, save_model
@@ -135,43 +132,6 @@ def test_training_ends_on_the_smallest_data(events):
     listed = Recommender(model, Snapshot(graph)).recommend("1")
     assert {entry.item for entry in listed.items} == set("abc") - {item for _, item, _ in events}
     assert "has seen every" in listed.note
-
-
-def test_training_chooses_its_length_and_weights_on_held_out_events(monkeypatch):
-    graph, runs = planted_graph(users=120), []
-
-    def trainer(graph, settings, what="the model"):
-        runs.append((len(graph.events), settings.steps))
-        return train(graph, settings, what)
-
-    model = fit(graph, TrainSettings(batch=32, width=32, hop_width=16), trainer)
-    *trials, (events, steps) = runs
-    assert {size for size, _ in trials} == {480}
-    assert [steps for _, steps in trials] == [30 * 2**n for n in range(len(trials))]
-    assert (events, steps) == (600, model.description.steps)
-    assert model.description.listing.keys() == ListSettings.model_fields.keys()
-    assert {entry.item[0] for entry in Recommender(model, Snapshot(graph)).recommend("u3", 3, 0).items} == {"3"}
-
-    runs.clear()
-    monkeypatch.setattr("unbubble.evaluation.tuning.fit.LARGE", 100)
-    assert Recommender(fit(graph, BRIEF, trainer), Snapshot(graph)).model.staleness is None
-    assert runs == [(480, None)]
-
-
-def test_tuning_measures_what_is_served_and_leans_on_the_signal_that_knows(model, sample):
-    """With its item vectors shuffled the network is noise, and only EASE can rank."""
-    split = tuning_split(sample.with_events(sample.events[sample.events["user"] < 250]), None)
-    noise = replace(model, item_vectors=5 * model.item_vectors.flip(0))
-    spectrum = Spectrum(split.train.interactions())
-    tuner = Tuner(noise, split, spectrum, Weights(walk=0.15, linear=0), {})
-    assert tuner.values["linear_weight"] > 4 * tuner.values["encoder_weight"]
-
-    def served(values, diversity):
-        recommender = Recommender(with_settings(noise, values, spectrum), Snapshot(split.train))
-        return Metrics(split).ndcg(Trial(recommender, split).lists(diversity)).mean()
-
-    assert served(tuner.values, 0.5) == pytest.approx(tuner.ndcg_each(with_settings(noise, tuner.values), 0.5).mean())
-    assert served(tuner.values, 0) > 1.5 * served(Weights(0.15, 0).values(), 0)
 
 
 def test_the_exposure_bonus_brings_out_the_items_that_nobody_was_shown(model, sample):

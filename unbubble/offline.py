@@ -1,5 +1,7 @@
 """The steps that need no database: they run from an export, on a machine such as a GPU host."""
 
+import math
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
@@ -25,6 +27,8 @@ from unbubble.recommender.placement import is_outgrown, is_useless
 from unbubble.recommender.query import UserContext
 from unbubble.recommender.request import Request, user_id
 from unbubble.recommender.results import ExplainedList
+
+_next_warning: dict[str, float] = {}
 
 
 def train_and_save(
@@ -69,8 +73,15 @@ def serving_model(
 def recommender_over(source: GraphSource, model: Model | None, config: Config, device: str = "cpu") -> Recommender:
     recommender = Recommender(model, source, config.settings, config.stages, device)
     if recommender.model and (why := recommender.model.staleness):
-        log.warning("Retraining is due: %s. Run `unbubble train`.", why)
+        _warn_hourly(source.catalogue.dataset, why)
     return recommender
+
+
+def _warn_hourly(dataset: str, why: str) -> None:
+    """A service lays its model over a new catalogue many times a day."""
+    if time.monotonic() >= _next_warning.get(dataset, -math.inf):
+        _next_warning[dataset] = time.monotonic() + 3600
+        log.warning("Retraining is due: %s. Run `unbubble train`.", why)
 
 
 def every_list(

@@ -421,4 +421,4 @@ def _context(
         raise missing[0]
     notes += [f"{' '.join(str(error).split()).removesuffix('.')}. It was left out." for error in missing]
     likes, dislikes = ([rows[item] for item in items if item in rows] for items in (liked, disliked))
-    return UserContext.of_guest(likes, dislikes, state.catalogue)
+    return UserContext.of_guest(likes, dislikes, state.catalogue, request.now or state.catalogue.clock())

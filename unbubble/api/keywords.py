@@ -45,6 +45,7 @@ class ReadKeywords(TypedDict, total=False):
     noun: str | None
     verb: str | None
     encoding: str | None
+    embed: str | None
     paper: bool
 
 
@@ -88,8 +89,9 @@ class SimulationKeywords(TypedDict, total=False):
 class EvaluationKeywords(TypedDict, total=False):
     """`evaluation.plan.Plan`"""
 
-    split: Literal["user", "date", "kgglm"] | None
+    split: Literal["user", "date", "rolling", "last", "kgglm"] | None
     cut_off: str | datetime | None
+    repeats: bool
     validate: bool
     preset: Literal["default", "paper"]
     only: Sequence[str]

@@ -164,9 +164,10 @@ def _statements(graph: KnowledgeGraph, ids: "pd.Series[str]", is_file: bool) -> 
     titles = items[["id"]].assign(field="name", about="title", value=items["name"])
     texts = items[["id"]].assign(field="text", about="text", value=items["text"])
     parents = items[["id"]].assign(field="parent", about="parent", value=items["parent"])
+    vectors = items.loc[items["vector"] != "", ["id"]].assign(field="vector", about="vector", value="")
     names = items["attributes"].map(lambda values: list(map(spelling_key, unpacked(values))))
     typed = items[["id"]].assign(field="attributes", about=names, value="").explode("about").dropna()
     has_stock = any(attribute.availability for attribute in graph.schema.attributes)
     withdrawn = items.loc[(items["status"] != AVAILABLE) | (is_file and has_stock), ["id"]]
     withdrawn = withdrawn.assign(field="status", about="availability", value="")
-    return pd.concat([titles, texts, parents, typed, withdrawn, pd.DataFrame(linked)]).astype("str")
+    return pd.concat([titles, texts, parents, vectors, typed, withdrawn, pd.DataFrame(linked)]).astype("str")

@@ -9,6 +9,7 @@ import click
 
 from unbubble import folders
 from unbubble.cli import options
+from unbubble.defaults import TEXT_MODEL
 
 
 def _columns(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, list[str]] | None:
@@ -38,8 +39,8 @@ def _meanings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> 
     multiple=True,
     callback=_columns,
     metavar="ROLE=NAME",
-    help="ROLE is user, item, time, event, id, rating, quantity, count, title, genre, text, parent or available. "
-    "An empty NAME turns it off. Repeatable.",
+    help="ROLE is user, item, time, event, id, rating, quantity, count, title, genre, text, parent, available or "
+    "vector. An empty NAME turns it off. Repeatable.",
 )
 @click.option(
     "--event",
@@ -53,6 +54,13 @@ def _meanings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> 
 @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read dates such as 01/02/2024.")
 @click.option("--rating-scale", type=(float, float), metavar="LOW HIGH", help="By default, told from the ratings.")
 @click.option("--encoding", metavar="NAME", help="Of text files. By default UTF-8, and Latin-1 for .dat files.")
+@click.option(
+    "--embed",
+    is_flag=False,
+    flag_value=TEXT_MODEL,
+    metavar="[MODEL]",
+    help="Give each item a vector from its text, with a pretrained model. Needs the text extra.",
+)
 @click.option("--noun", metavar="WORD", help="What reasons call an item, such as recipe.")
 @click.option("--verb", metavar="WORD", help="What reasons say that a user did, such as cooked.")
 @click.option("--append", is_flag=True, help="Add to the current dataset, or to --dataset.")

@@ -15,8 +15,10 @@ from unbubble.progress import log
 @click.option(
     "--split",
     type=click.Choice(SPLITS),
-    help="Hold out each user's last 20% (user, the default), all from one date on, or the last 20% after a hidden 20%.",
+    help="Hold out each user's last 20% (user), all from one date on, three spans in turn (rolling), each user's last "
+    "event, or the last 20% after a hidden 20% (kgglm). By default rolling, or for a frozen catalogue, user.",
 )
+@click.option("--repeats", is_flag=True, help="Let items that a user had before be listed, and count them.")
 @click.option("--cut-off", metavar="DATE", help="The date of --split date. By default, 20% of the events follow it.")
 @click.option("--validate", is_flag=True, help="Split the early part again, and never look at the held-out part.")
 @click.option("--preset", type=click.Choice(PRESETS), default="default", help="paper: evaluate the paper's own model.")

@@ -23,6 +23,8 @@ class Version(NamedTuple):
     """Any item: it must read the prices and stock of those that changed."""
     refreshed: int
     """Derived data, or items that only events name: it can catch up when it has time."""
+    logged: int
+    """Events: it must add them to its trends."""
 
 
 class Dataset(NamedTuple):
@@ -64,7 +66,7 @@ class Dataset(NamedTuple):
 
     @property
     def version(self) -> Version:
-        return Version(self.revision, self.edition, self.refreshed)
+        return Version(self.revision, self.edition, self.refreshed, self.logged)
 
     @property
     def is_stale(self) -> bool:
@@ -87,12 +89,10 @@ class Dataset(NamedTuple):
 
     def read(self, database: Database, name: str, *types: str, **parameters: object) -> dict[str, Any]:
         """The one record of a query about this copy, which must still have been in service when the query ended."""
-        (record,) = database.read(
-            f"{self.statement(name, *types)},\n{statement('in_service')}", **self.key, **parameters
-        )
-        if record["version"] is None:
+        records = database.read(f"{self.statement(name, *types)},\n{statement('in_service')}", **self.key, **parameters)
+        if not records or records[0]["version"] is None:
             raise self.changed
-        return dict(record)
+        return dict(records[0])
 
     def locked(self, transaction: Transaction) -> Self:
         """As it is now. No other change to it can land until the transaction ends."""

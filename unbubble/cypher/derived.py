@@ -1,4 +1,4 @@
-"""Brings what is derived from events up to date: co-viewing, popularity and learnt clusters.
+"""Brings what is derived from events up to date: co-viewing, popularity, trends and learnt clusters.
 
 Lists and events go on meanwhile. Each item's edges change whole, and serving processes switch once all have.
 """
@@ -35,6 +35,9 @@ def refresh(database: Database, dataset: Dataset, graph: KnowledgeGraph) -> Know
 
     def switch(transaction: Transaction) -> None:
         current = dataset.locked(transaction)
+        transaction.run(
+            dataset.statement("write_trends"), trends=fresh.trends.to_bytes(), logged=dataset.logged, **dataset.key
+        )
         derived = max(current.derived, dataset.logged)
         current.set(transaction, derived=derived, latest=fresh.latest, refreshed=current.refreshed + 1)
 

@@ -16,9 +16,18 @@ from unbubble.graph.values import AVAILABLE, UNCATALOGUED
 
 ITEMS_AT_ONCE = 1000
 """Events wait while a transaction changes items, so none changes many."""
-BLANK = {"text": "", "restated": "", "status": AVAILABLE, "parent": "", "attributes": "", "appended": False, "views": 0}
-RESTATED = ("name", "text", "parent", "status", "attributes")
-IN_THE_CATALOGUE = {"name", "text", "parent"}
+BLANK = {
+    "text": "",
+    "restated": "",
+    "status": AVAILABLE,
+    "parent": "",
+    "attributes": "",
+    "vector": "",
+    "appended": False,
+    "views": 0,
+}
+RESTATED = ("name", "text", "parent", "status", "attributes", "vector")
+IN_THE_CATALOGUE = {"name", "text", "parent", "vector"}
 """A change to one of these, or to a link, makes serving processes read the catalogue again."""
 
 

@@ -77,6 +77,9 @@ class _NewCopy:
         for query, parameters in track(whole, whole.statements, "Writing"):
             self._write(query, parameters, if_repeated={"building": self.number, "step": self._step + 1})
 
+        trends = {"trends": self.graph.trends.to_bytes(), "logged": LOG_START}
+        self._write(statement("write_trends"), trends, if_repeated={"building": self.number, "step": self._step + 1})
+
     def switch(self, over: Dataset | None) -> None:
         seen = [over.revision, over.edition, over.logged] if over else [0, 0, LOG_START]
         parameters = {"seen": seen, "state": _state(self.graph)}

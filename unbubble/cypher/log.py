@@ -12,7 +12,9 @@ from unbubble.cypher.items import update_items
 from unbubble.cypher.statements import statement
 from unbubble.cypher.writes import compact
 from unbubble.errors import LeadingZerosError
+from unbubble.graph.schema import POSITIVE, Schema
 from unbubble.graph.source import BREAK
+from unbubble.graph.trends import NEVER
 from unbubble.graph.updates import Event, ItemUpdate, key_of
 from unbubble.progress import track
 
@@ -83,6 +85,17 @@ def _repeats(events: Sequence[Event]) -> list[int | None]:
     return repeats
 
 
+def _count_for_trends(events: Sequence[Event], schema: Schema) -> list[bool]:
+    """Trends count people, so of one user's signs of interest in one item, only the latest counts."""
+    positive = {kind.edge for kind in schema.types if kind.meaning in POSITIVE}
+    latest = {}
+    for at, event in sorted(enumerate(events), key=lambda pair: pair[1].time or NEVER):
+        if event.edge in positive and not (schema.binary and event.rating is not None and event.rating <= 0):
+            latest[event.user, event.item] = at
+    counted = set(latest.values())
+    return [at in counted for at in range(len(events))]
+
+
 def _attempt(
     database: Database, dataset: Dataset, events: Sequence[Event], repeats: Sequence[int | None], batch: int | None
 ) -> Logged | None:
@@ -109,6 +122,10 @@ def _attempt(
         **{name: [compact(getattr(event, name)) for event in own] for name in ("rating", "weight")},
         "repeat": [repeats[at] for at in kept],
         "against": [kind.edge for kind in dataset.schema.types if kind.meaning in ("dislike", "undo")],
+        "for": [kind.edge for kind in dataset.schema.types if kind.meaning in POSITIVE],
+        "binary": dataset.schema.binary,
+        "counts": _count_for_trends(own, dataset.schema),
+        "never": NEVER,
         "batch": batch,
         "now": now,
         "retried_since": now - RETRY_WINDOW,

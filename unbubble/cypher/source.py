@@ -10,12 +10,13 @@ import numpy as np
 from unbubble.cypher.database import Database
 from unbubble.cypher.datasets import Dataset, Version
 from unbubble.cypher.edge_cache import EdgeCache
+from unbubble.cypher.trends import LiveTrends
 from unbubble.graph.source import NO_EDGES, Catalogue, Edges, History, Ints
 from unbubble.graph.values import ItemValues
 
 
 class CypherSource:
-    """Holds the names of one copy's nodes. Histories, prices and stock follow every change; edges are read once."""
+    """Histories, trends, prices and stock follow every change to one copy. Its names and edges are read once."""
 
     def __init__(self, database: Database, dataset: Dataset) -> None:
         self._database, self.dataset = database, dataset
@@ -29,6 +30,7 @@ class CypherSource:
         self._codes = {name: code for code, name in enumerate(dataset.schema.link_types)}
         self._caches: dict[tuple[bool, tuple[str, ...]], EdgeCache] = {}
         items, entities = self._read("read_items", text=False), self._read("read_entities")
+        trends = LiveTrends(database, dataset, len(items["id"]))
         self.catalogue = Catalogue(
             dataset=dataset.name,
             schema=dataset.schema,
@@ -40,6 +42,8 @@ class CypherSource:
             links=cache(self._links),
             values=ItemValues(items["status"], items["attributes"]),
             parents=items["parent"],
+            vectors=lambda rows: self._read("read_vectors", rows=rows.tolist())["vector"],
+            trends=lambda: trends.up_to(self.latest_version.logged),
         )
 
     def check(self) -> None:

@@ -21,6 +21,7 @@ def upgrade(database: Database, dataset: Dataset) -> Dataset:
     create_constraints(database)
     Erasures(database, dataset.name).key_plain_digests()
     counters = {name: getattr(dataset, name) for name in COUNTERS}
+    counters["derived"] = 0  # it has no trends yet, and its popularity counts events
     database.write(
         dataset.statement("upgrade"), repeatable=True, dataset=dataset.name, format=FORMAT, counters=counters
     )

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from unbubble.evaluation.splits import Split
 from unbubble.evaluation.trial import Trial
-from unbubble.evaluation.tuning.fit import fit
-from unbubble.evaluation.tuning.listing import with_exposure, with_settings
+from unbubble.evaluation.tuning.fit import Fitting, fit
+from unbubble.evaluation.tuning.spread import with_exposure, with_settings
 from unbubble.gnn.model import Model
+from unbubble.gnn.neighbours import KINDS
 from unbubble.gnn.train import Trainer
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.snapshot import Snapshot
@@ -15,9 +17,19 @@ from unbubble.graph.source import Ints
 from unbubble.recommender.config import Config
 from unbubble.recommender.engine import Recommender
 
+WITHOUT = {
+    "encoder": ("encoder",),
+    "walk": ("walk",),
+    "EASE": ("ease",),
+    "neighbours": KINDS,
+    "content": ("words", "entities", "vectors", "genres"),
+    "trends": ("trend",),
+}
+"""Families of signals. The ranker is trained again without each."""
+
 
 def ablations(
-    model: Model, split: Split, device: str | None, config: Config
+    model: Model, fitting: Fitting, split: Split, device: str | None, config: Config
 ) -> Iterator[tuple[str, Callable[[], Ints]]]:
     graph = split.train
     settings = model.description.settings.model_copy(update={"steps": None})
@@ -36,8 +48,16 @@ def ablations(
         return trial(fit(bare, settings, Trainer(device), config.settings), bare).lists()
 
     yield "no graph", no_graph
-    yield "no walk", lambda: trial(walk_weight=0, unreached_penalty=0).lists()
-    yield "the walk alone", lambda: trial(encoder_weight=0, walk_weight=1, linear_weight=0).lists()
+
+    def without(families: tuple[str, ...]) -> Ints:
+        return trial(fitting.model(families)).lists()
+
+    if model.ranker:
+        for name, families in WITHOUT.items():
+            yield f"no {name}", partial(without, families)
+    unlearnt = replace(model, ranker=None)
+    yield "the walk alone", lambda: trial(unlearnt, encoder_weight=0, walk_weight=1, linear_weight=0).lists()
+    yield "no enjoyment", lambda: trial(enjoyment_weight=0, flop_penalty=0, low_rating_penalty=0).lists()
     plain = settings.model_copy(update={"entropy_loss": 0, "entropy_input": False})
     yield "no entropy in training", lambda: trial(fit(graph, plain, Trainer(device), config.settings)).lists()
     yield "no diversity in the tree", lambda: trial(tree_diversity=0).lists()

@@ -23,24 +23,53 @@ def markdown(results: dict[str, Any]) -> str:
     def line(cells: list[str]) -> str:
         return "| " + " | ".join(re.sub(r"([|<\[*`\\])", r"\\\1", cell) for cell in cells) + " |"
 
-    blocks = [_setting(results), *_verdicts(results["systems"])]
-    for title, header, rows in _main_tables(results["systems"]) + _exploring_tables(results):
+    blocks = [*_verdict_over_dates(results), _setting(results), *_verdicts(results["systems"])]
+    for title, header, rows in _tables(results):
         blocks += [f"**{title}**", "\n".join(map(line, [header, ["---"] * len(header), *rows]))]
     return "\n\n".join(blocks) + "\n"
 
 
 def html(results: dict[str, Any]) -> bytes:
     systems = results["systems"]
-    tables = [Section(table.title, tables=[table]) for table in _main_tables(systems) + _exploring_tables(results)]
+    tables = [Section(table.title, tables=[table]) for table in _tables(results)]
     details = _detailed_tables([system for system in systems if system["role"] in ("model", "outside", "baseline")])
     footer = (
         "± is a 95% interval over users; a difference is paired by user. Neither covers the luck of the training seed, "
         f"which was {results['plan']['seed']}. The metrics are defined in unbubble's docs/evaluation.md."
     )
     with styled():
-        first = [section._replace(findings=_verdicts(systems)) for section in tables[:1]]
+        first = [section._replace(findings=_verdict_over_dates(results) + _verdicts(systems)) for section in tables[:1]]
         sections = [*first, *figures(systems), *tables[1:], *[Section("In full", folded=details)] * bool(details)]
         return page(f"Evaluation on {results['dataset']}", [_setting(results)], sections, footer)
+
+
+def _tables(results: dict[str, Any]) -> list[Table]:
+    main = _main_tables(results["systems"])
+    tables = main[:1]
+    if dates := results.get("dates"):
+        rows = [[s["name"], *(f"{ndcg:.3f}" for ndcg in s["by_date"]), _cell(s["ndcg"])] for s in dates["systems"]]
+        tables.append(Table("NDCG@10 from each date", ["", *dates["cut_offs"], "All"], rows))
+    if guests := results.get("guests"):
+        rows = [[row["name"], str(row["favourites"]), _cell(row["ndcg"]), f"{row['commonest']:.2f}"] for row in guests]
+        tables.append(Table("Guests", ["", "Favourites", "NDCG", "Lists with the commonest item"], rows))
+    return [*tables, *main[1:], *_exploring_tables(results)]
+
+
+def _verdict_over_dates(results: dict[str, Any]) -> list[str]:
+    if not (dates := results.get("dates")):
+        return []
+    rival = max(dates["systems"][1:], key=lambda system: system["ndcg"]["mean"])
+    said = _comparison("unbubble", f"{rival['name']}, the best simple rival", rival["ndcg_less_ours"])
+    return [f"Over {len(dates['cut_offs'])} dates, {said} The other figures are of the latest."] if said else []
+
+
+def _comparison(ours: str, rival: str, gap: dict[str, float]) -> str | None:
+    """`gap` is the rival's NDCG less ours."""
+    if "low" not in gap:
+        return None
+    word = "more accurate than" if gap["high"] < 0 else "less accurate than" if gap["low"] > 0 else "level with"
+    mean, low, high = (f"{0 - gap[end]:+.3f}" for end in ("mean", "high", "low"))
+    return f"{ours} is {word} {rival}: the difference in NDCG@10 is {mean} ({low} to {high})."
 
 
 def _exploring_tables(results: dict[str, Any]) -> list[Table]:
@@ -74,13 +103,9 @@ def _verdicts(systems: list[System]) -> list[str]:
     rivals = sorted(baselines, key=lambda system: system["at"]["10"]["ndcg"]["mean"])[-1:]
     verdicts = []
     for rival in rivals + [system for system in systems if system["role"] == "outside"]:
-        if "low" in (gap := rival.get("ndcg_less_ours", {})):
-            word = "more accurate than" if gap["high"] < 0 else "less accurate than" if gap["low"] > 0 else "level with"
-            name = rival["name"] + ", the best baseline" * (rival["role"] == "baseline")
-            mean, low, high = (f"{0 - gap[end]:+.3f}" for end in ("mean", "high", "low"))
-            verdicts.append(
-                f"{systems[0]['name']} is {word} {name}: the difference in NDCG@10 is {mean} ({low} to {high})."
-            )
+        name = rival["name"] + ", the best baseline" * (rival["role"] == "baseline")
+        if said := _comparison(systems[0]["name"], name, rival.get("ndcg_less_ours", {})):
+            verdicts.append(said)
     return verdicts
 
 

@@ -13,7 +13,6 @@ from unbubble.evaluation.splits import Split
 from unbubble.graph.source import Ints
 from unbubble.progress import track
 from unbubble.recommender.engine import Recommender
-from unbubble.recommender.explain.wording import PathExplainer
 from unbubble.recommender.items import ItemList
 from unbubble.recommender.query import Query, UserContext
 from unbubble.recommender.request import Request
@@ -32,18 +31,22 @@ class Trial:
         pipeline = self.recommender.pipeline.without_reasons()
         if not rerank:
             pipeline = replace(pipeline, rerankers=[ByScore()])
-        outcomes = self.recommender.run(self.contexts("Listing"), Request(diversity=diversity), pipeline)
+        outcomes = self.recommender.run(
+            self.contexts("Listing"), Request(diversity=diversity, repeats=self.split.repeats), pipeline
+        )
         return padded((outcome.listed.rows for outcome in outcomes), DEFAULT_K)
 
     def explained_lists(self, k: int) -> tuple[Ints, Figures]:
         """Lists of `k`, and the quality of the paths on their first page."""
         recommender = self.recommender
         quality = PathQuality(self.split.train)
-        explainer = PathExplainer(recommender.source)
+        explainer = recommender.explainer
         contexts = self.contexts("Listing and explaining")
         lists = []
         per_user = []
-        for query, _, listed in recommender.run(contexts, Request(k=k), recommender.pipeline.without_reasons()):
+        for query, _, listed in recommender.run(
+            contexts, Request(k=k, repeats=self.split.repeats), recommender.pipeline.without_reasons()
+        ):
             lists.append(listed.rows)
             citations = explainer.explain(query, listed.head(DEFAULT_K))["citation"].tolist()
             per_user.append(quality(query.context, citations, DEFAULT_K))

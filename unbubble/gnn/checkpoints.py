@@ -37,15 +37,17 @@ class Checkpoint:
     def save_when_due(self, done: int, module: nn.Module, optimisers: Sequence[Optimizer]) -> None:
         if self.path is None or time.monotonic() - self._saved < SECONDS_BETWEEN:
             return
-        state = {"done": torch.tensor(done)} | module.state_dict(prefix="module/")
-        for number, optimiser in enumerate(optimisers):
-            for parameter, own in optimiser.state_dict()["state"].items():
-                state |= {f"{number}/{parameter}/{name}": tensor for name, tensor in own.items()}
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(
-            self.path, safetensors.torch.save({name: t.cpu().contiguous().clone() for name, t in state.items()})
-        )
+        write_atomically(self.path, safetensors.torch.save(state_of(done, module, optimisers)))
         self._saved = time.monotonic()
+
+
+def state_of(done: int, module: nn.Module, optimisers: Sequence[Optimizer]) -> State:
+    state = {"done": torch.tensor(done)} | module.state_dict(prefix="module/")
+    for number, optimiser in enumerate(optimisers):
+        for parameter, own in optimiser.state_dict()["state"].items():
+            state |= {f"{number}/{parameter}/{name}": tensor for name, tensor in own.items()}
+    return {name: tensor.cpu().contiguous().clone() for name, tensor in state.items()}
 
 
 def restore(state: State, module: nn.Module, optimisers: Sequence[Optimizer]) -> int:

@@ -10,6 +10,7 @@ That is exact at full rank. The recommender keeps only the leading vectors, so t
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import torch
@@ -73,6 +74,11 @@ class Ease:
     def __call__(self, item: Tensor, lengths: Tensor) -> Tensor:
         """[events], [users] -> [users, items], for histories laid end to end."""
         return product(recency_weighted_sum(self.factors, item, lengths, self.half_life), self.columns)
+
+    def at_each(self, half_lives: Sequence[float], item: Tensor, lengths: Tensor) -> Tensor:
+        """[events], [users] -> [users, half-lives, items]"""
+        sums = torch.stack([recency_weighted_sum(self.factors, item, lengths, half) for half in half_lives], 1)
+        return product(sums.flatten(0, 1), self.columns).view(len(lengths), len(half_lives), -1)
 
 
 def recency_weighted_sum(table: Tensor, item: Tensor, lengths: Tensor, half_life: float) -> Tensor:

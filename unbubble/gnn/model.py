@@ -17,11 +17,13 @@ from unbubble.errors import FormatError, check_format
 from unbubble.folders import MODEL_MANIFEST, write_atomically
 from unbubble.gnn.encoder import HistoryEncoder
 from unbubble.gnn.hops import HopScorer
+from unbubble.gnn.ranker import RankerNet
 from unbubble.gnn.settings import TrainSettings
+from unbubble.gnn.tables import ItemTables
 from unbubble.graph.schema import Frozen
 
-FORMAT = 3
-NETWORK = "network."
+FORMAT = 4
+NETWORK, RANKER, ITEM_TABLES = "network.", "ranker.", "tables."
 
 
 class Network(nn.Module):
@@ -45,6 +47,10 @@ class Description(Frozen):
     entities: list[str]
     listing: dict[str, float] = {}  # noqa: RUF012
     """The settings of a list."""
+    moves: bool = False
+    """Whether the log's items come and go, so that a newcomer's list should follow the trends."""
+    shortest_history: int = 0
+    """In events. The ranker saw hardly any user with fewer, so it serves such a user as a guest."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +64,9 @@ class Model:
     views: Tensor  # [items]: events in training, against which drift is measured
     exposure: Tensor  # [items]: a bonus for those that would otherwise reach almost nobody
     factors: Tensor  # [items, rank]: EASE's, with a rank of 0 where it was not worth keeping
+    tables: ItemTables | None = None
+    ranker: RankerNet | None = None
+    """With none, as on very little data, the signals are added up with the weights of the settings."""
 
 
 TABLES = [field.name for field in fields(Model) if field.type is Tensor]
@@ -92,10 +101,20 @@ def load_model(folder: Path) -> Model:
     tensors = safetensors.torch.load(weights)
     tensors.setdefault("factors", torch.zeros(len(description.items), 0))  # format 1 has none
     tables = {name: tensors.pop(name) for name in TABLES}
+
+    def part(prefix: str) -> dict[str, Tensor]:
+        return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
+
     with torch.random.fork_rng(devices=[]):
-        network = Network(len(description.relations), description.settings)
-    network.load_state_dict({name.removeprefix(NETWORK): tensor for name, tensor in tensors.items()})
-    return Model(description, network.eval().requires_grad_(False), **tables)
+        network = Network(len(description.relations), description.settings).eval().requires_grad_(False)
+        ranker = RankerNet(*part(RANKER)["linear.weight"].shape).eval().requires_grad_(False) if part(RANKER) else None
+    network.load_state_dict(part(NETWORK))
+    if ranker:
+        ranker.load_state_dict(part(RANKER))
+    arrays = {name: tensor.numpy() for name, tensor in part(ITEM_TABLES).items()}
+    return Model(
+        description, network, **tables, tables=ItemTables.from_arrays(arrays) if arrays else None, ranker=ranker
+    )
 
 
 def fingerprint(model: Model) -> str:
@@ -104,6 +123,10 @@ def fingerprint(model: Model) -> str:
 
 def _serialised(model: Model) -> bytes:
     tensors = {name: getattr(model, name) for name in TABLES} | model.network.state_dict(prefix=NETWORK)
+    if model.ranker:
+        tensors |= model.ranker.state_dict(prefix=RANKER)
+    if model.tables:
+        tensors |= {ITEM_TABLES + name: torch.tensor(array) for name, array in model.tables.to_arrays().items()}
     return safetensors.torch.save({name: tensor.contiguous().clone() for name, tensor in tensors.items()})
 
 

@@ -1,6 +1,8 @@
 """The training loop."""
 
+import math
 import warnings
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ from torch.optim import Optimizer, lr_scheduler
 from unbubble.cpus import fit_thread_pools
 from unbubble.gnn import distributed
 from unbubble.gnn.batches import Batches
-from unbubble.gnn.checkpoints import Checkpoint, State, restore
+from unbubble.gnn.checkpoints import Checkpoint, State, restore, state_of
 from unbubble.gnn.devices import fast_bfloat16, keeping_memory, reproducibly, usable_device
 from unbubble.gnn.embeddings import GraphEmbeddings
 from unbubble.gnn.hops import ModuleIndex
@@ -23,6 +25,7 @@ from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.snapshot import Snapshot
 from unbubble.progress import log, track
 
+FIRST_PART = 0.8  # of the steps
 WARM_UP = 0.1  # of the steps
 INITIAL_RATE = 0.04  # of the peak
 WALK_STEP_COST = 2
@@ -41,13 +44,27 @@ class Trainer:
         self.device = usable_device(device)
         self.checkpoints = checkpoints
 
-    def __call__(self, graph: KnowledgeGraph, settings: TrainSettings, what: str = "the model") -> Model:
+    def __call__(self, graph: KnowledgeGraph, settings: TrainSettings) -> Model:
+        return self._part(graph, settings, settings.planned_steps(graph), {})[0]
+
+    def in_two_parts(self, past: KnowledgeGraph, graph: KnowledgeGraph, settings: TrainSettings) -> tuple[Model, Model]:
+        """One run that begins on `past` and ends on `graph`, which has the same nodes. Returns the model after each.
+
+        The first has not seen the events that the ranker learns from, and costs no extra steps.
+        """
         steps = settings.planned_steps(graph)
-        log.info(f"Training {what} on {len(graph.events):,} events: {steps:,} steps on {self.device}")
+        settings = settings.model_copy(update={"steps": steps})
+        earlier, state = self._part(past, settings, math.ceil(FIRST_PART * steps), {})
+        return earlier, self._part(graph, settings, steps, state)[0]
+
+    def _part(self, graph: KnowledgeGraph, settings: TrainSettings, until: int, start: State) -> tuple[Model, State]:
+        steps = until - int(start.get("done", 0))
+        log.info(f"Training the network on {len(graph.events):,} events: {steps:,} steps on {self.device}")
         checkpoint = Checkpoint(self.checkpoints, graph, settings)
-        saved = checkpoint.load()
-        distributed.run_on_workers(_run, graph, settings, self.requested_device, saved)
-        return _run(graph, settings, self.requested_device, saved, checkpoint)
+        if saved := checkpoint.load():
+            log.info(f"Resuming from the checkpoint at step {int(saved['done']):,}")
+        distributed.run_on_workers(_run, graph, settings, self.requested_device, saved or start, until)
+        return _run(graph, settings, self.requested_device, saved or start, until, checkpoint)
 
 
 def _run(
@@ -55,8 +72,9 @@ def _run(
     settings: TrainSettings,
     device: str | None,
     saved: State,
+    until: int,
     checkpoint: Checkpoint | None = None,
-) -> Model:
+) -> tuple[Model, State]:
     fit_thread_pools()
     device = distributed.own_device(device)
     bfloat16 = fast_bfloat16(device)
@@ -68,15 +86,13 @@ def _run(
         batches = Batches(graph, regularised, device)
         optimisers = _optimisers(objective, bfloat16)
         done = restore(saved, objective, optimisers)
-        if done:
-            log.info(f"Resuming from the checkpoint at step {done:,}")
         schedules = [_warm_up_and_cosine(optimiser, batches.steps, done) for optimiser in optimisers]
         is_shared = distributed.size() > 1
         loss_of = DistributedDataParallel(objective, find_unused_parameters=True) if is_shared else objective
 
         with_walk = [step + 1 > settings.walk_from * batches.steps for step in range(batches.steps)]
-        costs = [WALK_STEP_COST if walks else 1 for walks in with_walk[done:]]
-        own_batches = batches.after(done, distributed.rank(), distributed.size())
+        costs = [WALK_STEP_COST if walks else 1 for walks in with_walk[done:until]]
+        own_batches = islice(batches.after(done, distributed.rank(), distributed.size()), until - done)
         for step, batch in track(own_batches, sum(costs), "Training", costs):
             objective.zero_grad(set_to_none=not objective.embeddings.sparse)
             loss_of(batch, with_walk[step], bfloat16).backward()
@@ -85,7 +101,9 @@ def _run(
                 schedule.step()
             if checkpoint:
                 checkpoint.save_when_due(step + 1, objective, optimisers)
-    return finished_model(graph, objective.embeddings, objective.network, settings, batches.steps, batches.has_breaks)
+    state = state_of(until, objective, optimisers)
+    model = finished_model(graph, objective.embeddings, objective.network, settings, batches.steps, batches.has_breaks)
+    return model, state
 
 
 @torch.no_grad()

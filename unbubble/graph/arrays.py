@@ -40,6 +40,15 @@ def interaction_matrix(events: pd.DataFrame, items: int, users: int | None = Non
     return matrix
 
 
+def row_cuts(row: np.ndarray, strength: np.ndarray, keep: int) -> np.ndarray:
+    """The least strength among each row's `keep` greatest. Floats that are not negative sort as their bits do."""
+    ordered = np.sort(row << 32 | strength.view(np.int32))
+    counts = np.bincount(row)
+    return (
+        ordered[(counts.cumsum() - counts.clip(max=keep)).clip(max=len(ordered) - 1)].astype(np.int32).view(np.float32)
+    )
+
+
 class Alignment:
     """Carries tables that were learnt for some ids over to the ids that there are now."""
 

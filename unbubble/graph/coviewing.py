@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from unbubble.cpus import usable_cpus
-from unbubble.graph.arrays import interaction_matrix
+from unbubble.graph.arrays import interaction_matrix, row_cuts
 
 NEIGHBOURS = 30
 MIN_SHARED_VIEWERS = 5  # also keeps any one person's history from showing through an edge
@@ -34,7 +34,7 @@ def also_watched(events: pd.DataFrame, items: int, timed: bool = True) -> pd.Dat
         row, column = np.searchsorted(viewers.indptr, enough, "right") - 1, viewers.indices[enough]
         shared, head = viewers.data[enough], block.start + row
         strength = (near.rows(block)[row, column] if near else shared) * (head != column) / norm[column]
-        best = np.flatnonzero(strength >= _cuts(row, strength)[row].clip(min=1e-30))
+        best = np.flatnonzero(strength >= row_cuts(row, strength, NEIGHBOURS)[row].clip(min=1e-30))
         edges = {"item": head, "neighbour": column, "strength": strength / norm[head], "viewers": shared}
         return pd.DataFrame({name: values[best] for name, values in edges.items()})
 
@@ -43,12 +43,6 @@ def also_watched(events: pd.DataFrame, items: int, timed: bool = True) -> pd.Dat
         blocks = threads.map(edges_of, (slice(first, min(items, first + size)) for first in range(0, items, size)))
         edges = pd.concat(blocks).sort_values(["item", "neighbour"], ignore_index=True)
     return edges.sort_values("strength", ascending=False, kind="stable").groupby("item").head(NEIGHBOURS).sort_index()
-
-
-def _cuts(row: np.ndarray, strength: np.ndarray) -> np.ndarray:
-    """The least strength among each row's `NEIGHBOURS` greatest. Floats that are not negative sort as their bits do."""
-    ordered, counts = np.sort(row << 32 | strength.view(np.int32)), np.bincount(row)
-    return ordered[counts.cumsum() - counts.clip(max=NEIGHBOURS)].astype(np.int32).view(np.float32)
 
 
 class _Nearness:

@@ -13,6 +13,7 @@ from unbubble.graph.arrays import interaction_matrix
 from unbubble.graph.coviewing import also_watched
 from unbubble.graph.schema import IN_CLUSTER, Schema
 from unbubble.graph.standing import standing
+from unbubble.graph.trends import Trends
 from unbubble.graph.values import AVAILABLE
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ COLUMNS = {
         "status": "str",
         "parent": "str",
         "attributes": "str",
+        "vector": "str",
     },
     "entities": {"id": "str", "name": "str"},
     "events": {
@@ -48,7 +50,7 @@ COLUMNS = {
     "joins": {"visitor": "str", "user": "str"},
 }
 DEFAULTS: dict[str, str | bool | int] = {
-    **dict.fromkeys(("group", "text", "restated", "status", "parent", "attributes"), ""),
+    **dict.fromkeys(("group", "text", "restated", "status", "parent", "attributes", "vector"), ""),
     "appended": False,
     "type": 0,
     "key": 0,
@@ -73,7 +75,8 @@ class KnowledgeGraph:
 
     `events` are sorted by user and then time, in nanoseconds since 1970; ties keep the order of the source.
     An event's `type` is a position in `schema.types`, its `weight` a count or a quantity, and its `key` a hash of
-    the id that it came with, or 0. `graph.values` describes an item's `status` and `attributes`. Items with one
+    the id that it came with, or 0. `graph.values` describes an item's `status`, `attributes` and `vector`.
+    Items with one
     `parent` are variants of one product.
     `facts` link an item to an entity, `relation` being a position in `schema.relations`.
     `coviews` are derived from `events`. A user's `group` is empty if unknown; only evaluation reads it.
@@ -189,6 +192,10 @@ class KnowledgeGraph:
     def views(self) -> np.ndarray:
         """The people who chose each item."""
         return np.bincount(self.interactions().indices, minlength=len(self.items))
+
+    @cached_property
+    def trends(self) -> Trends:
+        return Trends.of(self.events, len(self.items), self.schema)
 
     @property
     def latest(self) -> int:

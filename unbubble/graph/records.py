@@ -14,7 +14,7 @@ from unbubble.graph.updates import ItemUpdate
 from unbubble.graph.values import UNCATALOGUED, unpacked
 
 IDENTITY = ["user", "item", "time", "rating", "type"]
-STATED = ("name", "text", "parent", "status")
+STATED = ("name", "text", "parent", "status", "vector")
 
 
 class Stored(NamedTuple):
@@ -32,7 +32,9 @@ class Stored(NamedTuple):
 class Records:
     schema: Schema
     items: pd.DataFrame
-    """id and name, and optionally text, parent, status and attributes. An item with no name is called by its id."""
+    """id and name, and optionally text, parent, status, attributes and vector.
+
+    An item with no name is called by its id."""
     events: pd.DataFrame
     """user, item, rating and time, and optionally type, weight and key"""
     facts: pd.DataFrame
@@ -71,6 +73,8 @@ class Records:
             "relations": (*stored.schema.relations, *self._relations_beyond(stored.schema)),
             "event_types": self.schema.event_types or stored.schema.event_types,
             "attributes": self.schema.attributes or stored.schema.attributes,
+            "vector_size": stored.schema.vector_size or self.schema.vector_size,
+            "text_model": stored.schema.text_model or self.schema.text_model,
             "usual_count": stored.schema.usual_count or self.schema.usual_count,
         }
         if not stored.rated and self.events["rating"].count():

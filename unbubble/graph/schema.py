@@ -134,6 +134,10 @@ class Schema(Frozen):
     usual_count: float | None = None
     """The median, where an event's weight is a count such as plays. Otherwise a weight is a quantity."""
     attributes: tuple[Attribute, ...] = ()
+    vector_size: int = 0
+    """Of the items' own vectors, if they have any."""
+    text_model: str | None = None
+    """The pretrained model that makes them from titles and descriptions, unless they are the user's own."""
     catalogued: bool = False
     """Whether a catalogue was given. An item that it lacks is then never listed."""
 

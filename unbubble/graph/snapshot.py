@@ -59,6 +59,8 @@ def catalogue_of(graph: KnowledgeGraph) -> Catalogue:
         reach=graph.reach,
         latest=graph.latest,
         links=links,
+        vectors=lambda rows: graph.items["vector"].iloc[rows].tolist(),
+        trends=lambda: graph.trends,
         values=ItemValues(graph.items["status"].tolist(), graph.items["attributes"].tolist()),
         parents=graph.items["parent"].tolist(),
     )

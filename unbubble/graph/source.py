@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from unbubble.errors import InputError, UnknownUserError
 from unbubble.graph.schema import Schema
 from unbubble.graph.spelling import says_nothing
+from unbubble.graph.trends import Trends
 from unbubble.graph.values import ItemValues
 from unbubble.progress import log
 
@@ -52,6 +53,10 @@ class Catalogue:
     values: ItemValues
     parents: list[str]
     """For each item, the id of the product that it is a variant of, or nothing."""
+    vectors: Callable[[Ints], list[str]]
+    """Those of some items, packed."""
+    trends: Callable[[], Trends]
+    """As they are now."""
 
     @cached_property
     def items(self) -> int:

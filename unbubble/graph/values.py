@@ -1,5 +1,6 @@
 """What changes often about items, such as prices and stock. A serving process keeps it current in place."""
 
+import base64
 import json
 import threading
 from collections.abc import Sequence
@@ -26,6 +27,20 @@ def packed(values: dict[str, Value | None]) -> str:
 
 def unpacked(attributes: str) -> dict[str, Value]:
     return json.loads(attributes) if attributes else {}
+
+
+def packed_vector(numbers: np.ndarray) -> str:
+    """An item's `vector`: its direction, in half precision and base 64."""
+    return base64.b64encode((numbers / max(1e-30, np.linalg.norm(numbers))).astype("<f2").tobytes()).decode()
+
+
+def unpacked_vectors(vectors: Sequence[str], size: int) -> NDArray[np.float32]:
+    """[items, size], with zeros for an item that has none, or one of another size."""
+    table = np.zeros((len(vectors), size), np.float32)
+    for row, vector in enumerate(vectors):
+        if vector and len(numbers := np.frombuffer(base64.b64decode(vector), "<f2")) == size:
+            table[row] = numbers
+    return table
 
 
 def comparable(value: Value | None, attribute: Attribute) -> float | str:

@@ -13,8 +13,8 @@ from unbubble.ingest.sheets import ATOMIC_TYPE
 
 PEOPLE = {
     **CREDITS,
-    r"(book )?author": ("author", role("HAS_AUTHOR", "wrote", 200)),
-    r"instructor|teacher|taught by": ("instructor", role("TAUGHT_BY", "teaches", 100)),
+    r"(book )?author": ("author", role("HAS_AUTHOR", "wrote", 30)),
+    r"instructor|teacher|taught by": ("instructor", role("TAUGHT_BY", "teaches", 10)),
 }
 LONGEST_NAME = 44
 TOPIC_APPEAL, NAMELESS_APPEAL = 4, 0.05

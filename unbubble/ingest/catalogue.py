@@ -17,6 +17,7 @@ from unbubble.ingest.roles import plain
 from unbubble.ingest.sheets import LIST_SEPARATOR, Sheet, are_few
 from unbubble.ingest.typed_values import Attributes, is_available
 from unbubble.ingest.values import MISSING, is_missing, read_ids, tidied, unescaped
+from unbubble.ingest.vectors import read_vectors
 
 NO_VALUE = {*MISSING, "unknown", "(no genres listed)"}
 NUMBER_OR_DATE = (
@@ -64,11 +65,12 @@ def read_catalogue(
     items["name"] = tidied(items["name"])
     items["parent"] = read_ids(sheet, columns["parent"], report) if "parent" in columns else ""
     items["parent"] = items["parent"].mask(is_missing(items["parent"]) | (items["parent"] == "0"), "")
+    items["vector"] = read_vectors(sheet, columns["vector"]) if "vector" in columns else ""
     named = items[items["name"] != ""].drop_duplicates(["id", "name"])
     if (clash := named["id"].duplicated()).any():
         raise sheet.fault(columns["item"], clash, "has another title on an earlier row. Give each item one.")
     items = (
-        items.replace({"name": "", "text": "", "parent": ""}, None)
+        items.replace({"name": "", "text": "", "parent": "", "vector": ""}, None)
         .groupby("id", sort=False)
         .first()
         .fillna("")

@@ -31,9 +31,10 @@ from unbubble.ingest.roles import Roles
 from unbubble.ingest.tabular import TableReader
 from unbubble.ingest.times import SECOND, UNIT_BOUNDS
 from unbubble.ingest.typed_values import Attributes, is_available
+from unbubble.ingest.vectors import with_vectors
 
 LARGEST_EXACT = 2**53
-FIELD_ROLES = {"title": "name", "text": "text", "parent": "parent"}
+FIELD_ROLES = {"title": "name", "text": "text", "parent": "parent", "vector": "vector"}
 
 
 def _id(value: object) -> object:
@@ -141,7 +142,7 @@ def read_patch(item: object, changes: Mapping[str, Any], stored: Stored) -> tupl
     if row:
         stored = stored._replace(schema=schema)
         reader = TableReader(ReadOptions(columns={"item": "id"}), stored, report := LoadReport())
-        records = reader.read({"items": pd.DataFrame({"id": [item_id], **row})})
+        records = with_vectors(reader.read({"items": pd.DataFrame({"id": [item_id], **row})}), None, stored)
         for note in (note for note in report.notes if note.startswith("Not kept")):
             raise InputError(f"Nothing was changed, as some of this can't be an attribute. {note}")
         schema = records.schema_after(stored)

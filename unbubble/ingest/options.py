@@ -23,6 +23,8 @@ class ReadOptions(Frozen):
     verb: Word | None = None
     encoding: str | None = None
     """Of text files. By default UTF-8, and Latin-1 in MovieLens' `.dat` layout."""
+    embed: str | None = None
+    """A sentence-transformers model, by its name on Hugging Face or its folder, that gives each item a vector."""
     paper: bool = False
 
     @field_validator("encoding")

@@ -41,6 +41,7 @@ USUAL_NAMES = {
     ),
     "id": (r"(event|interaction)(id|uuid)",),
     "parent": (rf"parent({THINGS})?{ID}?|variantof|(item|product)group{ID}|master(sku|{ID})|style{ID}",),
+    "vector": (rf"({THINGS}|text|image)?(embedding|vector)s?",),
     "available": (r"(?!)",),  # several columns can say so, and `ingest.availability` knows their names
     "title": (rf"({THINGS})?(title|name)|headline", f"(?!stock)({THINGS})"),
     "genre": (rf"({THINGS})?genres?", rf"({THINGS})?(category|categories)|class"),

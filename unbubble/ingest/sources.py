@@ -21,6 +21,7 @@ from unbubble.ingest.presets.links import with_dbpedia
 from unbubble.ingest.presets.sample import sample_records
 from unbubble.ingest.report import LoadReport
 from unbubble.ingest.tabular import TableReader
+from unbubble.ingest.vectors import with_vectors
 
 Given = str | Path | pd.DataFrame | None
 NO_GRAPH = "none"
@@ -61,7 +62,8 @@ def read_records(
     if onto and _exported(source):
         raise InputError(f"{source} is an export, which is loaded whole. Leave out --append.")
     report = LoadReport()
-    records = _read(source, kg, items, ReadOptions.checked(**options), onto, report)
+    reading = ReadOptions.checked(**options)
+    records = with_vectors(_read(source, kg, items, reading, onto, report), reading.embed, onto)
     if len(records.events) > MAX_EVENTS or max(len(records.items), records.events["item"].nunique()) > MAX_ITEMS:
         raise InputError(f"That is over the limit of {MAX_EVENTS:,} events or {MAX_ITEMS:,} items.")
     return records, report

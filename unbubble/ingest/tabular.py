@@ -55,7 +55,9 @@ class TableReader:
             elif self.stored and not self.stored.schema.timed:
                 self.report.notes.append(f"{self.stored.name} was loaded with no times, so these times are not kept.")
         if "items" in parts:
-            sheet, columns = self._open("items", parts["items"], ["item"], [*DESCRIBING, "parent", "available"])
+            sheet, columns = self._open(
+                "items", parts["items"], ["item"], [*DESCRIBING, "parent", "available", "vector"]
+            )
             self.report.notes.append(_columns_used(sheet, columns))
             catalogue = self._catalogue(sheet, columns)
             self._check_match(events["item"], catalogue.items["id"])

@@ -11,6 +11,7 @@ from unbubble.defaults import DEFAULT_K
 from unbubble.errors import InputError
 from unbubble.graph.source import GraphSource
 from unbubble.recommender.candidates.eucpg import EUCPG, AllItems
+from unbubble.recommender.explain.citation import Closeness
 from unbubble.recommender.explain.wording import PathExplainer, explained_list
 from unbubble.recommender.extensions import Stage, with_method
 from unbubble.recommender.filters import Eligible, Selection
@@ -28,6 +29,7 @@ from unbubble.recommender.signals import standard
 if TYPE_CHECKING:
     from unbubble.gnn.model import Model
     from unbubble.recommender.placement import PlacedModel
+    from unbubble.recommender.signals.evidence import EvidenceReader
     from unbubble.recommender.signals.sequence import Encoding
 
 USERS_AT_ONCE = 100
@@ -49,20 +51,27 @@ class Recommender:
         self.settings = settings_for(model, settings)
         self.model: PlacedModel | None = None
         self.encode: Callable[[Sequence[UserContext]], list[Encoding]] | None = None
+        self.reader: EvidenceReader | None = None
         if model:
             from unbubble.recommender import placement  # outside scores need no torch
+            from unbubble.recommender.signals import evidence
             from unbubble.recommender.signals.sequence import SequenceScorer
 
             self.model = placement.PlacedModel(model, source)
             self.encode = SequenceScorer(self.model, self.settings, device)
+            if tables := self.model.tables:
+                about = model.description
+                self.reader = evidence.EvidenceReader(
+                    tables, about.moves, about.shortest_history, self.settings.new_item_popularity
+                )
+        tables = self.model.tables if self.model else None
+        self.explainer = PathExplainer(
+            source, Closeness(tables.neighbours["fans"], self.settings.close_ranks) if tables else None
+        )
         self.pipeline = self._pipeline(stages)
 
     def _pipeline(self, stages: Sequence[Stage]) -> Pipeline:
-        signals: list[Signal] = [standard.Popularity()]
-        if self.model:
-            signals += [standard.EncoderLogit(), standard.PathProbability()]
-            signals += [standard.EaseScore(self.model.is_cold), standard.DislikeSimilarity(self.model)]
-            signals += [standard.BasketSimilarity(self.model, self.source)]
+        signals: list[Signal] = [*self._model_signals(), standard.Popularity()]
         ranker: Ranker = next(iter(with_method(stages, "rank")), WeightedSum())
         for scorer in with_method(stages, "score"):
             signals = []
@@ -75,14 +84,26 @@ class Recommender:
             signals=[*signals, *with_method(stages, "signals")],
             ranker=ranker,
             rerankers=[
-                LongTail(self.catalogue, self.model, self.settings),
+                LongTail(self.catalogue, self.model, self.settings, self.reader),
                 GenreSteering(),
                 AtMost(),
                 GenreDiversity(self.settings.reserve if own_rerankers else 0),
                 *own_rerankers,
             ],
-            explainers=[PathExplainer(self.source), *with_method(stages, "explain")],
+            explainers=[self.explainer, *with_method(stages, "explain")],
         )
+
+    def _model_signals(self) -> Iterator[Signal]:
+        if not (model := self.model):
+            return
+        from unbubble.recommender.signals.learnt import Enjoyment, GuestLikeness, LearntScore
+
+        yield from (standard.EncoderLogit(), standard.PathProbability(), standard.EaseScore(model.is_cold))
+        if model.ranker and self.reader:
+            yield LearntScore(model.ranker, self.reader)
+        if self.reader:
+            yield from (GuestLikeness(self.reader), Enjoyment(model))
+        yield from (standard.DislikeSimilarity(model), standard.BasketSimilarity(model, self.source))
 
     def recommend(
         self, user: str, k: int = DEFAULT_K, diversity: float | None = None, now: int | None = None
@@ -99,7 +120,9 @@ class Recommender:
     ) -> Iterator[Outcome]:
         return map(pipeline or self.pipeline, self.queries(contexts, request))
 
-    def queries(self, contexts: Iterable[UserContext], request: Request | Selection) -> Iterator[Query]:
+    def queries(
+        self, contexts: Iterable[UserContext], request: Request | Selection, encoded: bool = True
+    ) -> Iterator[Query]:
         """The network reads a block of users at a time, which is faster, and the same but for rounding."""
         selection = request if isinstance(request, Selection) else Selection(request, self.catalogue)
         contexts = iter(contexts)
@@ -108,7 +131,9 @@ class Recommender:
             if len(selection.basket):
                 tastes = self._encodings(block)
                 block = [context.looking_at(selection.basket, selection.request.repeats) for context in block]
-            for context, encoding, taste in zip(block, self._encodings(block), tastes, strict=True):
+            for context, encoding, taste in zip(
+                block, self._encodings(block) if encoded else tastes, tastes, strict=True
+            ):
                 yield Query(context, selection.request, selection, self.settings, encoding, taste)
 
     def _encodings(self, block: list[UserContext]) -> list[Encoding | None]:

@@ -75,9 +75,9 @@ class Pipeline:
 
         remaining = one_per_product(ranked)
         for _ in range(query.request.page - 1):
-            remaining = remaining.take(~self._page(query, remaining).mask()[remaining.rows])
+            remaining = remaining.take(~self.page(query, remaining).mask()[remaining.rows])
             query = replace(query, pinned=())
-        listed = self._page(query, remaining)
+        listed = self.page(query, remaining)
         for explainer in self.explainers:
             listed = explainer.explain(query, listed)
         return Outcome(query, ranked, listed)
@@ -89,7 +89,8 @@ class Pipeline:
         """For those who read only `Outcome.ranked`."""
         return replace(self, rerankers=(), explainers=())
 
-    def _page(self, query: Query, items: ItemList) -> ItemList:
+    def page(self, query: Query, items: ItemList) -> ItemList:
+        """The rerankers alone."""
         if not query.k:
             return items.head(0)
         for reranker in self.rerankers:

@@ -41,6 +41,8 @@ class PlacedModel:
         self.nodes = self.hops.to_hop_space(torch.cat([self.items, entity_vectors]))  # [nodes, H]
         self.relations = self.hops.to_hop_space(model.relation_vectors)  # [modules, H]
 
+        self.tables = model.tables and model.tables.placed(items, source)
+        self.ranker = model.ranker
         self.trained_views = model.views.numpy()  # [the model's items]
         self.is_cold = items.take(self.trained_views) == 0  # [items]: nobody had chosen these in training
         self.drift = items.drift(self.trained_views, catalogue.views)
@@ -49,6 +51,11 @@ class PlacedModel:
     def similarity(self, items: Ints) -> Floats:
         """[all items], from 0 to 1: the squared cosine to the nearest of `items`."""
         return (self._directions @ self._directions[items].T).amax(1).clamp(min=0).square().numpy()
+
+    def cosines(self, items: Ints, others: Ints) -> Floats:
+        """[items, others], from 0 to 1."""
+        directions = self._directions.numpy()
+        return (directions[items] @ directions[others].T).clip(min=0)
 
     @cached_property
     def _directions(self) -> Tensor:

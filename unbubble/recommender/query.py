@@ -12,7 +12,7 @@ import numpy as np
 from unbubble.defaults import DEFAULT_DIVERSITY
 from unbubble.errors import UnknownUserError
 from unbubble.graph.arrays import genre_entropy
-from unbubble.graph.schema import LEVELS, LOWEST_LIKED_LEVEL
+from unbubble.graph.schema import LEVELS, LOVED_LEVEL, LOWEST_LIKED_LEVEL
 from unbubble.graph.source import BREAK, NO_HISTORY, Catalogue, Feedback, GraphSource, History, Ints
 from unbubble.graph.standing import standing
 from unbubble.recommender.items import ItemList
@@ -82,6 +82,9 @@ class UserContext:
         self.liked_items: Ints = item[self.is_liked]
 
         self.genre_mix = catalogue.genres[self.distinct_items].sum(0)  # [genres]
+        self.liked_mix = catalogue.genres[item[is_latest & (self.levels[self.telling_event[item]] >= LOVED_LEVEL)]].sum(
+            0
+        )
         self.entropy = float(genre_entropy(self.genre_mix))
         is_used_up = schema.uses_up[self.choices.type] | ~np.isnan(self.choices.rating)  # [choices]
         self.had: Ints = self.choices.item[is_used_up]
@@ -102,11 +105,13 @@ class UserContext:
         return cls(user, history, catalogue, now=catalogue.clock() if now is None else now)
 
     @classmethod
-    def of_guest(cls, liked: Sequence[int], disliked: Sequence[int], catalogue: Catalogue) -> Self:
+    def of_guest(
+        cls, liked: Sequence[int], disliked: Sequence[int], catalogue: Catalogue, now: int | None = None
+    ) -> Self:
         """Someone of whom nothing is stored."""
         kinds = dict.fromkeys(liked, "like") | dict.fromkeys(disliked, "dislike")
-        feedback = tuple(Feedback(item, kind, 0) for item, kind in kinds.items())
-        return cls(GUEST, NO_HISTORY._replace(feedback=feedback), catalogue)
+        feedback = tuple(Feedback(item, kind, now or 0) for item, kind in kinds.items())
+        return cls(GUEST, NO_HISTORY._replace(feedback=feedback), catalogue, now=now)
 
     @cached_property
     def repeatable(self) -> Ints:
@@ -226,3 +231,7 @@ class Query:
     def diversity_scale(self) -> float:
         """1 at the diversity for which the settings are stated."""
         return self.diversity / DEFAULT_DIVERSITY
+
+    def afforded(self, share: float) -> float:
+        """A share that training chose for the default diversity. Past that it rises to 1, so the dial still works."""
+        return share + (1 - share) * max(0, self.diversity_scale - 1)

@@ -20,11 +20,18 @@ PRIOR_EVENTS = 4
 
 
 class WeightedSum:
-    """score = sum of weight x signal. A signal of the user's own has the weight 1."""
+    """score = sum of weight x signal. The learnt ranker's logit, and a signal of the user's own, have the weight 1."""
 
     def rank(self, query: Query, items: ItemList) -> ItemList:
         settings = query.settings
         weights = {
+            "trending": 0,
+            "likeness": settings.likeness_weight,
+            "pathless": -settings.pathless_penalty,
+            "enjoyment": settings.enjoyment_weight,
+            "flop": -settings.flop_penalty,
+            "low_rated": -settings.low_rating_penalty,
+            "undeserved": -1,
             "encoder": settings.encoder_weight,
             "walk": settings.walk_weight,
             "linear": settings.linear_weight,
@@ -35,8 +42,9 @@ class WeightedSum:
         }
         scores = np.zeros(len(items), np.float32)
         for name, signal in items.fields.items():
-            scores += np.float32(weights.get(name, 1)) * signal
-        return items.with_scores(_with_repeats(query, items, scores))
+            if weight := weights.get(name, 1):
+                scores += np.float32(weight) * signal
+        return items.with_scores(scores if "learnt" in items.fields else _with_repeats(query, items, scores))
 
 
 def _with_repeats(query: Query, items: ItemList, scores: Floats) -> Floats:

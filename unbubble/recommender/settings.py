@@ -38,19 +38,35 @@ class ListSettings(Frozen):
     surprise_smoothing: Positive = 0.01
     """Added to a genre's share before its surprise is taken."""
 
-    # Signals and the ranker
+    # Signals and the ranker. A learnt ranker has weighed the next four signals itself, so it sets their weights to 0.
     encoder_weight: Amount = 1
     """Of the sequence encoder's logit."""
     walk_weight: Amount = 0.15
     """Of the log-probability of the paths to an item."""
     linear_weight: Amount = 0
-    """Of the log of EASE's score. At 0, training leaves EASE out of the model."""
+    """Of the log of EASE's score."""
+    unreached_penalty: Amount = 0.3
+    """For an item that no path of the tree reached."""
     linear_penalty: Positive = 100
     """EASE's L2 penalty."""
     linear_half_life: Positive = 8
     """In events: how fast EASE forgets."""
-    unreached_penalty: Amount = 0.3
-    """For an item that no path of the tree reached."""
+    shortlist: Count = 400
+    """The best items by the learnt ranker's linear part, which its network then scores."""
+    likeness_weight: Amount = 3.5
+    """For a guest, of the log of an item's likeness to their favourites. Training lowers it where trends matter."""
+    pathless_penalty: Amount = 3.5
+    """For a guest, for an item that no path joins to a favourite."""
+    enjoyment_weight: Amount = 0.5
+    """For each star of predicted rating."""
+    poor_rating: Amount = 2.8
+    """On a scale of 1 to 5. An item whose mean is lower is a flop."""
+    flop_penalty: Amount = 7
+    """For each star by which a flop's mean falls short of poor_rating."""
+    low_rating_penalty: Amount = 2
+    """For an item that is just like one that the user rated low, and like none that they rated high."""
+    plain_nearness: Positive = 0.6
+    """An item that is so much more like a low-rated one than a high-rated one loses all that the ranker gave it."""
     dislike_penalty: Amount = 6
     """For an item that is just like one that the user disliked."""
     basket_bonus: Amount = 4
@@ -77,6 +93,8 @@ class ListSettings(Frozen):
     """See exposure_quota."""
     long_tail_share: Share = 1
     """The share of the discount and of the bonus that this data can afford."""
+    genre_share: Share = 1
+    """The share of the price, floor and cap on genres that it can afford. Both shares rise to 1 at diversity 1."""
     returning_long_tail: Share = 0.35
     """The share of that which applies after a break, when scores are much flatter."""
     outside_long_tail: Share = 0.6
@@ -105,6 +123,10 @@ class ListSettings(Frozen):
     """A page keeps within this many bits of the user's own entropy."""
     floor_price: Amount = 2
     """The share of a page's relevance that is given up for each bit short of the floor."""
+    main_genre: Share = 0.15
+    """A genre with this share of what the user liked is a lasting taste."""
+    main_genre_price: Amount = 0.12
+    """The share of a page's relevance that is given up so as not to miss one."""
     other_genres: Share = 0.3
     """The share of a page that must lack any one genre."""
     reserve: Count = 500
@@ -115,8 +137,18 @@ class ListSettings(Frozen):
     """A liked item's weight as a reason is multiplied by this each time that the list cites it."""
     four_star_weight: Share = 0.8
     """As a reason, against 1 for the best rating. An event with no rating counts as four stars."""
-    three_star_weight: Share = 0.3
+    three_star_weight: Share = 0.001
     """The same. An item that was rated lower is never cited."""
+    close_ranks: Count = 50
+    """Two items are close if either is among so many of the other's nearest, by who liked both."""
+    close_weight: Positive = 3000
+    """As a reason, of a liked item that is close to the listed one."""
+    flow_power: Amount = 0.5
+    """The power of the probability that a liked item sends to the listed one, in its weight as a reason."""
+    trending_ranks: Count = 30
+    """An item can be called trending if it is among so many of the most chosen lately."""
+    fewest_trending: Positive = 2
+    """In people, with a half-life of four days: fewer make no trend."""
     pruned_probability: Share = 1e-4
     """Stands for the later hops of a real path that the tree did not keep."""
     older_anchor_probability: Share = 1e-3

@@ -9,7 +9,7 @@ from unbubble.defaults import DEFAULT_K
 from unbubble.graph.arrays import genre_entropy
 from unbubble.graph.source import Floats, Ints
 from unbubble.recommender.engine import Recommender
-from unbubble.recommender.explain.wording import PathExplainer, entries
+from unbubble.recommender.explain.wording import entries
 from unbubble.recommender.pipeline import Outcome
 from unbubble.recommender.query import UserContext
 from unbubble.recommender.request import Request
@@ -158,7 +158,7 @@ def _ways_out(outcome: Outcome, own: Floats, usual: Floats, recommender: Recomme
         merit = ranked.scores[members] + 2 * np.log(share[members])  # more wholly of the genre
         tried[catalogue.genre_names[genre]] = members[np.lexsort((-merit, unreached[members]))[:TRIED_EACH]].tolist()
     positions = list(dict.fromkeys(position for members in tried.values() for position in members))
-    explained = PathExplainer(recommender.source).explain(query, ranked.take(positions))
+    explained = recommender.explainer.explain(query, ranked.take(positions))
     with_paths = {position: entry for position, entry in zip(positions, entries(explained), strict=True) if entry.path}
     genre_relations = set(catalogue.schema.names("genre"))
     telling = {

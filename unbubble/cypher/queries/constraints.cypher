@@ -7,6 +7,7 @@ CREATE CONSTRAINT unbubble_entity IF NOT EXISTS FOR (n:UnbubbleEntity) REQUIRE (
 CREATE INDEX unbubble_item_by_id IF NOT EXISTS FOR (n:UnbubbleItem) ON (n.copy, n.id);
 CREATE INDEX unbubble_item_by_edition IF NOT EXISTS FOR (n:UnbubbleItem) ON (n.copy, n.edition);
 CREATE INDEX unbubble_entity_by_id IF NOT EXISTS FOR (n:UnbubbleEntity) ON (n.copy, n.id);
+CREATE INDEX unbubble_batch IF NOT EXISTS FOR (n:UnbubbleBatch) ON (n.copy, n.logged);
 CREATE CONSTRAINT unbubble_join IF NOT EXISTS FOR (n:UnbubbleJoin) REQUIRE (n.dataset, n.visitor) IS UNIQUE;
 CREATE INDEX unbubble_join_by_user IF NOT EXISTS FOR (n:UnbubbleJoin) ON (n.dataset, n.user);
 CREATE CONSTRAINT unbubble_feedback IF NOT EXISTS FOR (n:UnbubbleFeedback) REQUIRE (n.dataset, n.user, n.item) IS UNIQUE;

@@ -22,7 +22,11 @@ CALL (users, items) {
         AND ((type(later) IN $against) <> ($edge[i] IN $against) OR coalesce(later.rating <> $rating[i], false))
     )
   END])
-  RETURN collect(i) AS fresh
+  WITH i, reduce(
+    last = null, e IN [e IN held WHERE type(e) IN $for AND NOT ($binary AND coalesce(e.rating, 1) <= 0)] |
+    CASE WHEN last > e.time THEN last ELSE e.time END
+  ) AS previous
+  RETURN collect(i) AS fresh, collect(CASE WHEN $counts[i] THEN [i, coalesce(previous, $never)] END) AS counted
 }
 CALL (d, users, items, fresh) {
   UNWIND fresh AS i
@@ -32,6 +36,14 @@ CALL (d, users, items, fresh) {
     rating: $rating[i], weight: $weight[i], key: $key[i],
     batch: CASE WHEN is_bare THEN $batch END, received: CASE WHEN is_bare THEN $now END
   }]->(item)
+}
+// What trends need of the batch, for serving processes to follow. It names no user.
+CALL (d, counted) {
+  WITH d, counted WHERE size(counted) > 0
+  CREATE (:UnbubbleBatch {
+    copy: $copy, logged: d.logged, item: [c IN counted | $items[$item[c[0]]]],
+    time: [c IN counted | coalesce($time[c[0]], $default_time)], previous: [c IN counted | c[1]]
+  })
 }
 SET d.users = d.users + newcomers, d.events = d.events + size(fresh)
 WITH d, fresh, size(fresh) > 0 AS has_stored

@@ -3,5 +3,5 @@ MERGE (n:UnbubbleItem {row: $row[i], copy: $copy})
 SET n.views = $views[i], n.id = $id[i], n.name = $name[i],
   n.text = nullIf($text[i], ''), n.appended = nullIf($appended[i], false), n.restated = nullIf($restated[i], ''),
   n.status = nullIf($status[i], ''), n.parent = nullIf($parent[i], ''), n.attributes = nullIf($attributes[i], ''),
-  n.edition = nullIf($edition[i], 0)
+  n.vector = nullIf($vector[i], ''), n.edition = nullIf($edition[i], 0)
 RETURN count(*) AS written

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from unbubble.errors import InputError
-from unbubble.evaluation.baselines import linear
+from unbubble.evaluation.baselines import linear, timely
 from unbubble.evaluation.baselines.diversify import STRENGTHS, strongest
 from unbubble.evaluation.baselines.factorisation import factorisation
-from unbubble.evaluation.baselines.tuning import Settings, tune
+from unbubble.evaluation.baselines.tuning import Settings, Sweep, tune
 from unbubble.evaluation.metrics import KS, top
 from unbubble.evaluation.splits import Split
 from unbubble.graph.source import Ints
@@ -32,6 +32,14 @@ def simple_baselines(split: Split, seed: int) -> Iterator[Entry]:
     yield "Most popular", top(linear.most_popular(split), split, KS[-1]), {}
     ease = tune(linear.ease, split)
     yield "EASE, recency-weighted", top(ease.scores, split, KS[-1]), ease.settings
+    sweeps: dict[str, Sweep] = {}
+    if split.repeats or not split.train.schema.uses_up.all():
+        sweeps["Own favourites"] = timely.own_favourites
+    if split.now is not None:
+        sweeps |= {"Trending": timely.trending, "Trend x EASE": partial(timely.blend, ease=ease.settings)}
+    for name, sweep in sweeps.items():
+        tuned = tune(sweep, split)
+        yield name, top(tuned.scores, split, KS[-1]), tuned.settings
 
 
 def paper_baselines(split: Split, seed: int) -> Iterator[Entry]:

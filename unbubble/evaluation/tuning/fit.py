@@ -1,103 +1,144 @@
 """From a graph to the model that serves it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
+import numpy as np
 import torch
 
 from unbubble.errors import InputError
-from unbubble.evaluation.splits import Split, tuning_split
-from unbubble.evaluation.tuning.listing import Tuner, Values, Weights, with_exposure, with_settings
+from unbubble.evaluation.tuning.examples import examples_of, stacked
+from unbubble.evaluation.tuning.lessons import Course, Curriculum, Lesson
+from unbubble.evaluation.tuning.spread import SPREADS, Spreads, Values, with_exposure, with_settings
 from unbubble.gnn.ease import NO_DECAY, Spectrum
 from unbubble.gnn.model import Model
+from unbubble.gnn.ranker import Examples, fit_ranker
 from unbubble.gnn.settings import TrainSettings
+from unbubble.gnn.tables import ItemTables
 from unbubble.gnn.train import Trainer
 from unbubble.graph.knowledge import KnowledgeGraph, table
 from unbubble.graph.snapshot import Snapshot
-from unbubble.progress import log
+from unbubble.progress import log, track
+from unbubble.recommender.engine import Recommender
 from unbubble.recommender.settings import FITTED, ListSettings
+from unbubble.recommender.signals.evidence import ROWS
 
-LARGE = 300_000  # events
-HELD_OUT_WHEN_LARGE = 12
-"""The most events held out of one history, where the model that is validated is also the one that will serve."""
-WORTH_DOUBLING = 1.015
-TRIAL_STEPS = 700  # in all
-USUAL_WHEN_LARGE = Weights(walk=0.15, linear=0)
-USUAL_WHEN_SMALL = Weights(walk=1, linear=2)
-SCOUTING_RANK = 128
-
-
-class TrialRun(NamedTuple):
-    model: Model
-    tuner: Tuner
-    steps: int
+WITH_NO_RANKER = {"encoder_weight": 0.2875, "walk_weight": 0.2875, "linear_weight": 0.575}
+WITH_A_RANKER: Values = {
+    "encoder_weight": 0,
+    "walk_weight": 0,
+    "linear_weight": 0,
+    "unreached_penalty": 0,
+    "returning_long_tail": 1,
+    "popularity_discount": 0.25,
+    "exposure_quota": 2,
+    "largest_bonus": 5,
+    "entropy_price": 0.065,
+    "main_genre_price": 0.04,
+}
+WHEN_MOVING: Values = {"likeness_weight": 0.5, "pathless_penalty": 0.5}
+KEPT = {True: 0.92, False: 0.82}
+"""By whether the log moves: the share of its accuracy with no diversity that the default list keeps."""
+STEPS_WHEN_MOVING = 0.5
+"""Of the planned steps. Where items come and go, most of what the network learns is soon out of date."""
+FEWEST_JUDGED = 50  # lessons
+EASE_RANK = {True: 512, False: 1024}  # by whether the log has times
+PENALTY_PER_EVENT = 2
+"""EASE's, for each event of the mean item."""
 
 
 def fit(
-    graph: KnowledgeGraph, settings: TrainSettings, trainer: Trainer, overrides: ListSettings | None = None
+    graph: KnowledgeGraph,
+    settings: TrainSettings,
+    trainer: Trainer,
+    overrides: ListSettings | None = None,
 ) -> Model:
     """Of the `overrides` that the model will be served with, only those that shape its tables are built in."""
-    graph = replace(graph.all_available(), events=graph.choices, feedback=table("feedback"))
-    if graph.events.empty:
-        raise InputError(f"There are no events in {graph.name!r} to train on.")
-    overrides = overrides or ListSettings()
-    model = _fitted(graph, settings, trainer, overrides.model_dump(include=set(FITTED), exclude_unset=True))
-    if overrides.linear_weight and not model.factors.numel():
-        return with_settings(model, {}, Spectrum(graph.interactions()))
-    return model
+    return Fitting(graph, settings, trainer, overrides).model()
 
 
-def _fitted(graph: KnowledgeGraph, settings: TrainSettings, trainer: Trainer, fixed: Values) -> Model:
-    """Large data can spare the held-out events, and is trained on once. Small data has trial runs, then a full one."""
-    is_large = len(graph.events) >= LARGE
-    split = tuning_split(graph, HELD_OUT_WHEN_LARGE if is_large else None)
-    if split is None:
-        log.info("Too few users have enough events to choose settings by, so the usual ones are taken")
-        decay = {} if graph.schema.timed else {"linear_half_life": NO_DECAY}
-        return _finished(trainer(graph, settings), graph, USUAL_WHEN_SMALL.values() | decay | fixed)
-    if is_large:
-        model = trainer(split.train, settings)
-        tuner = Tuner(model, split, Spectrum(split.train.interactions(), SCOUTING_RANK), USUAL_WHEN_LARGE, fixed)
-        if tuner.values["linear_weight"]:
-            del tuner  # it holds every validation user's signals
-            tuner = Tuner(model, split, Spectrum(split.train.interactions()), USUAL_WHEN_LARGE, fixed)
-        model = _finished(replace(model, views=torch.tensor(graph.views)), graph, tuner.values)
-        spread = tuner.widest_spread(model)
-    else:
-        trial, tuner, steps = _best_trial(split, settings, trainer, fixed)
-        spread = tuner.widest_spread(_finished(trial, split.train, tuner.values))
-        scaled = None if settings.epochs else round(steps * len(graph.events) / len(split.train.events))
-        model = _finished(trainer(graph, settings.model_copy(update={"steps": scaled})), graph, tuner.values)
-    log.info(
-        f"Chosen on {len(split.users):,} users' held-out events (NDCG@10 {tuner.ndcg:.3f}): weights of "
-        "{encoder_weight:.2f} for the encoder, {walk_weight:.2f} for the walk and {linear_weight:.2f} for the linear "
-        "model".format(**tuner.values)
-    )
-    return with_settings(model, spread)
+class Fitting:
+    """Trains the network and gathers the ranker's examples. A model can then be made with or without each signal."""
+
+    def __init__(
+        self, graph: KnowledgeGraph, settings: TrainSettings, trainer: Trainer, overrides: ListSettings | None
+    ) -> None:
+        self.graph = graph = replace(graph.all_available(), events=graph.choices, feedback=table("feedback"))
+        if graph.events.empty:
+            raise InputError(f"There are no events in {graph.name!r} to train on.")
+        self.seed = settings.seed
+        penalty = np.clip(PENALTY_PER_EVENT * graph.views.sum() / np.count_nonzero(graph.views), 20, 2500)
+        self.values: Values = {"linear_penalty": float(round(penalty))}
+        self.values |= {} if graph.schema.timed else {"linear_half_life": NO_DECAY}
+        self.values |= (overrides or ListSettings()).model_dump(include=set(FITTED), exclude_unset=True)
+        self.tables = ItemTables.of(graph)
+        self.curriculum = curriculum = Curriculum.of(graph)
+        if curriculum is None:
+            log.info("Too few users have enough events to teach a ranker, so the signals get their usual weights")
+            self.network = self._completed(trainer(graph, settings), graph, WITH_NO_RANKER)
+            return
+        if curriculum.moves:
+            self.values |= WHEN_MOVING
+        if curriculum.moves and not (settings.epochs or settings.steps):
+            settings = settings.model_copy(
+                update={"steps": math.ceil(STEPS_WHEN_MOVING * settings.planned_steps(graph))}
+            )
+        earlier, final = trainer.in_two_parts(curriculum.past, graph, settings)
+        self.network = self._completed(final, graph, WITH_A_RANKER)
+        self.examples = self._examples(curriculum, self._completed(earlier, curriculum.past, WITH_A_RANKER))
+
+    def model(self, without: Sequence[str] = ()) -> Model:
+        """`without` are families of signals."""
+        model = replace(self.network, tables=self.tables)
+        if self.curriculum is None:
+            return with_exposure(model, Snapshot(self.graph))
+        log.info(f"Training the ranker on {len(self.examples.signals):,} moments of the past")
+        ranker = fit_ranker(_blinded(self.examples, without), self.seed)
+        earlier, course, lessons = self._judged
+        spread, kept = Spreads(replace(earlier, ranker=ranker), course, lessons).widest(KEPT[self.curriculum.moves])
+        _report(spread, kept)
+        model = with_settings(replace(model, ranker=ranker), spread)
+        return with_exposure(model, Snapshot(self.graph)) if spread["long_tail_share"] else model
+
+    def _completed(self, model: Model, graph: KnowledgeGraph, weights: Values) -> Model:
+        """With its settings, and EASE."""
+        spectrum = Spectrum(graph.interactions(), EASE_RANK[graph.schema.timed])
+        if curriculum := self.curriculum:
+            about = {"moves": curriculum.moves, "shortest_history": curriculum.shortest_history}
+            model = replace(model, description=model.description.model_copy(update=about))
+        return with_settings(
+            replace(model, factors=spectrum.factors(self.values["linear_penalty"])), weights | self.values
+        )
+
+    def _examples(self, curriculum: Curriculum, earlier: Model) -> Examples:
+        """Also keeps the lessons on which diversity will be judged: of the latest window, or else the sequels."""
+        examples: list[Examples] = []
+        for number, course in enumerate(curriculum.courses()):
+            model = replace(earlier, tables=ItemTables.of(course.graph, self.tables))
+            lessons = list(curriculum.lessons(course))
+            made = examples_of(Recommender(model, course.source), course, lessons)
+            examples += track(made, len(lessons), f"Reading the past, {number + 1} of {len(curriculum.cut_offs) + 1}")
+            judged = [lesson for lesson in lessons if lesson.kind in ("sequel", "window")]
+            if not number or (number == 1 and curriculum.moves and len(judged) >= FEWEST_JUDGED):
+                self._judged: tuple[Model, Course, list[Lesson]] = model, course, judged
+        return stacked(examples)
 
 
-def _best_trial(split: Split, settings: TrainSettings, trainer: Trainer, fixed: Values) -> TrialRun:
-    """From half the planned length, doubling while that pays. Its `steps` are the length to train for."""
-    spectrum = Spectrum(split.train.interactions())
-    planned = settings.planned_steps(split.train)
-
-    def run(steps: int) -> TrialRun:
-        model = trainer(split.train, settings.model_copy(update={"steps": steps}), "a trial")
-        return TrialRun(model, Tuner(model, split, spectrum, USUAL_WHEN_SMALL, fixed), steps)
-
-    best = run(planned if settings.epochs else math.ceil(planned / 2))
-    spent = best.steps
-    while not settings.epochs and spent + 2 * best.steps <= TRIAL_STEPS:
-        longer = run(2 * best.steps)
-        spent += longer.steps
-        if longer.tuner.ndcg <= WORTH_DOUBLING * best.tuner.ndcg:
-            return longer if longer.tuner.ndcg > best.tuner.ndcg else best
-        best = longer
-    return best._replace(steps=max(best.steps, planned))
+def _blinded(examples: Examples, families: Sequence[str]) -> Examples:
+    if not families:
+        return examples
+    is_read = torch.ones(examples.best.shape[1], dtype=torch.bool)
+    for family in families:
+        is_read[ROWS[family]] = False
+    return examples._replace(signals=examples.signals * is_read, best=examples.best * is_read)
 
 
-def _finished(model: Model, graph: KnowledgeGraph, values: Values) -> Model:
-    """EASE is kept only where it counts."""
-    spectrum = Spectrum(graph.interactions()) if values["linear_weight"] else None
-    return with_exposure(with_settings(model, values, spectrum), Snapshot(graph))
+def _report(spread: Values, kept: float) -> None:
+    said = f"On held-out events, the default list keeps {kept:.0%} of the accuracy that it has with --diversity 0."
+    if spread != SPREADS[0]:
+        said += (
+            f" To keep that much, it has only {spread['long_tail_share']:.0%} of the usual push for less-known items "
+            f"and {spread['genre_share']:.0%} of the usual spread over genres. --diversity 1 gives all of both."
+        )
+    log.info("%s", said)

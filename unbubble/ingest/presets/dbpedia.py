@@ -43,18 +43,19 @@ PLAIN_GENRES = (
     "drama|epic|fantasy|historical|horror|independent|musical|mystery|romance|romantic|science fiction|sequel|"
     "thriller|war"
 )
-# A date, a nation, a plain genre, a filming location or a craft award can be true of two films, but is no reason to
+# A date, a nation, a plain genre, a place, an award or one of the crew can be true of two films, but is no reason to
 # see one. Studios have their own relation.
 BROAD_CATEGORY = re.compile(
-    rf"^\d{{4}}|^(({NATIONS}) )?(({PLAIN_GENRES}) )*films$|-language films$|^Films shot |^Film (scores|soundtracks)$|"
-    r"^Films set in (\d|the \d|the United States|North America|Europe|England|California)|debut films$|"
+    rf"^\d{{4}}|^(({NATIONS}) )?(({PLAIN_GENRES}) )*films$|-language films$|^Films shot |^Film (scores|soundtracks)|"
+    r"^Films set in (the )?(?-i:[\dA-Z])|debut films$|^Films (produced|scored) by |"
+    r"winners\b|winning (works|films)$|National Film Registry|re-releases$|adapted into|Production Code$|"
     r"^Films based on (\w+ )?(novels|books|plays|short fiction|works)$|^(IMAX|3D|Multilingual|Rotoscoped) films$|"
     r"^Films (that won|whose|featuring a Best)|"
     r"(Pictures|Entertainment|Productions|Studios|Company|Cinema|Classics|EntityBags|Enterprises|Films) films$|"
     r"remakes|^Films using |^Films with |Wikipedia|articles",
     re.IGNORECASE,
 )
-THEME = re.compile(r"^Films (about|set|based|directed|produced|featuring|made|scored) ")
+THEME = re.compile(r"^Films (about|set|based|directed|featuring|made) ")
 
 
 class Dbpedia(NamedTuple):

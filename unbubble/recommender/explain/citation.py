@@ -1,26 +1,60 @@
 """Chooses, for each listed item, the one path to give as its reason."""
 
+from __future__ import annotations
+
+import math
 from collections import Counter, defaultdict
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unbubble.graph.schema import LEVELS
+from unbubble.graph.arrays import row_cuts
+from unbubble.graph.schema import LEVELS, LOVED_LEVEL
 from unbubble.graph.source import Edges, GraphSource, Ints
 from unbubble.graph.spelling import says_nothing
 from unbubble.recommender.candidates.eucpg import Paths, PathSearch
 from unbubble.recommender.explain.links import Citation, LinkFinder
 from unbubble.recommender.query import Query
 
+if TYPE_CHECKING:
+    from scipy import sparse
+
+
+class Closeness:
+    """Whether two items are near each other, by the people who liked both."""
+
+    def __init__(self, fans: sparse.csr_array, ranks: int) -> None:
+        self.fans = fans  # [items, items]
+        self.ranks = ranks
+
+    @cached_property
+    def _close(self) -> sparse.csr_array:
+        near = self.fans.copy()
+        row = np.arange(near.shape[0]).repeat(np.diff(near.indptr))
+        if near.nnz:
+            near.data *= near.data >= row_cuts(row, near.data, self.ranks)[row]
+        return near.maximum(near.T).tocsr()
+
+    def of(self, item: int) -> dict[int, float]:
+        """The cosine of each close item."""
+        own = slice(*self._close.indptr[item : item + 2])
+        return dict(zip(self._close.indices[own].tolist(), self._close.data[own].tolist(), strict=True))
+
 
 class Citer:
     """For some items of a user who has liked something, cites the link with the most
 
-        appeal x probability that its anchor sends to the item x weight of the rating x anchor_reuse ^ times cited
+        appeal x (probability that its anchor sends to the item) ^ flow_power x weight of the rating
+               x (close_weight, if the two are close) x anchor_reuse ^ times cited
 
     The items are expanded too and joined to the anchors, so a link that the tree pruned is still found.
     """
 
-    def __init__(self, source: GraphSource, query: Query, search: PathSearch | None, items: Ints) -> None:
+    def __init__(
+        self, source: GraphSource, query: Query, search: PathSearch | None, items: Ints, closeness: Closeness | None
+    ) -> None:
+        self.closeness = closeness
         self.source = source
         self.catalogue = source.catalogue
         self.context = query.context
@@ -29,6 +63,8 @@ class Citer:
         self.search = search = search or _latest_likes(source, query)
         self.edges = source.expand(np.sort(items), search.relations)
         self.liked = set(self.context.liked_items.tolist())
+        levels = self.context.levels[self.context.telling_event[self.context.liked_items]]
+        self.loved = set(self.context.liked_items[levels >= LOVED_LEVEL].tolist())
         self.times_cited: Counter[int] = Counter()
         self.first_hop = dict(zip(search.anchors.node.tolist(), search.anchors.probability.tolist(), strict=True))
         self.flow: dict[tuple[int, int], float] = defaultdict(float)  # by anchor and item
@@ -53,18 +89,34 @@ class Citer:
 
     def _ranked(self, item: int, links: dict[Citation, float]) -> list[Citation]:
         if links:
-            return sorted(
-                links, key=lambda link: -links[link] * self._weight(link.anchor, self.flow[link.anchor, item])
-            )
+            close = self._close_to(item)
+
+            def merit(link: Citation) -> float:
+                nearness = 1 + self.settings.close_weight * close.get(link.anchor, 0)
+                return links[link] * nearness * self._weight(link.anchor, self.flow[link.anchor, item])
+
+            return sorted(links, key=merit, reverse=True)
         last_resort = self._by_genre(item) or self._by_hub(item)
         return [last_resort] if last_resort else []
 
+    def _close_to(self, item: int) -> dict[int, float]:
+        return self.closeness.of(item) if self.closeness else {}
+
+    def _is_settled(self, item: int, links: dict[Citation, float]) -> bool:
+        """Whether it has a good link from a favourite that is close to it, or no favourite is."""
+        close = self._close_to(item).keys() & self.loved
+        return bool(links) and (not close or any(link.anchor in close and links[link] >= 1 for link in links))
+
     def _links(self, thorough: bool) -> dict[int, dict[Citation, float]]:
-        """Older likes than the anchors take one more expansion, made if `thorough` or for an item with no link."""
+        """Older likes than the anchors take one more expansion, made if `thorough` or for an item that needs it."""
         edges = self.edges.take(self.catalogue.passable[self.edges.tail])
         finder = self._finder(edges, self.search.anchor_edges)
         links = {item: finder.links(item) for item in self.items.tolist()}
-        unlinked = [item for item, found in links.items() if thorough or not (found or item in self.liked)]
+        unlinked = [
+            item
+            for item, found in links.items()
+            if thorough or not (item in self.liked or self._is_settled(item, found))
+        ]
         if not unlinked:
             return links
         entities = edges.tail[np.isin(edges.head, unlinked) & (edges.tail >= self.catalogue.items)]
@@ -79,9 +131,13 @@ class Citer:
     def _weight(self, anchor: int, flow: float = 0) -> float:
         settings = self.settings
         stars_short = LEVELS - self.context.levels.item(self.context.telling_event.item(anchor))
+        if math.isnan(self.context.history.rating[self.context.telling_event[anchor]]):
+            stars_short = min(1, stars_short)  # a look is no lukewarm rating
         rating_weight = (1, settings.four_star_weight, settings.three_star_weight)[stars_short]
         pruned = settings.pruned_probability * self.first_hop.get(anchor, settings.older_anchor_probability)
-        return (flow + pruned) * rating_weight * settings.anchor_reuse ** self.times_cited[anchor]
+        return (
+            (flow + pruned) ** settings.flow_power * rating_weight * settings.anchor_reuse ** self.times_cited[anchor]
+        )
 
     def _by_genre(self, item: int) -> Citation | None:
         """With no other link: the liked item whose genres are most alike, through the rarest one that they share."""

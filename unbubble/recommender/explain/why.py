@@ -29,7 +29,9 @@ def explain(recommender: Recommender, context: UserContext, item: int, request: 
     place = listed.rows.tolist().index(item) + 1 if item in listed.rows else None
     links = []
     if len(context.liked_items):
-        links = Citer(recommender.source, query, ranked.paths, np.array([item])).all_of(item)[:PATHS_SHOWN]
+        links = Citer(
+            recommender.source, query, ranked.paths, np.array([item]), recommender.explainer.closeness
+        ).all_of(item)[:PATHS_SHOWN]
     return Explanation(
         user=context.user,
         item=query.catalogue.ids[item],

@@ -7,7 +7,7 @@ import numpy as np
 from unbubble.graph.arrays import genre_entropy
 from unbubble.graph.schema import LIKED, EventType
 from unbubble.graph.source import Catalogue, GraphSource
-from unbubble.recommender.explain.citation import Citer
+from unbubble.recommender.explain.citation import Citer, Closeness
 from unbubble.recommender.explain.links import Citation, sentence
 from unbubble.recommender.items import ItemList
 from unbubble.recommender.pipeline import Outcome
@@ -22,18 +22,24 @@ PROMOTED = "Promoted: it was placed here, and not chosen for you."
 class PathExplainer:
     """Adds the fields `citation`, `reason` and `path`."""
 
-    def __init__(self, source: GraphSource) -> None:
+    def __init__(self, source: GraphSource, closeness: Closeness | None) -> None:
         self.source = source
+        self.closeness = closeness
 
     def explain(self, query: Query, items: ItemList) -> ItemList:
         context = query.context
         citations: list[Citation | None] = [None] * len(items)
         if len(items) and len(context.liked_items):
-            citations = Citer(self.source, query, items.paths, items.rows).one_each()
+            citations = Citer(self.source, query, items.paths, items.rows, self.closeness).one_each()
         cited = list(zip(items.rows.tolist(), citations, strict=True))
+        reasons = []
+        for (item, link), rank in zip(cited, items.fields.get("trending", [0] * len(items)), strict=True):
+            said = [_trending(rank, context)] if rank else []
+            said += [reason_for(item, link, context)] if link else []
+            reasons.append(" ".join(said) or _no_path(context, items))
         return items.with_fields(
             citation=citations,
-            reason=[reason_for(item, link, context) if link else _no_path(context, items) for item, link in cited],
+            reason=reasons,
             path=[path_of(item, link, context) if link else None for item, link in cited],
         )
 
@@ -69,6 +75,14 @@ def reason_for(item: int, cited: Citation, context: UserContext) -> str:
     else:
         opening = f"You rated {anchor} {rating:g} out of {highest:g}"
     return sentence(f"{opening}, and {cited.clause(context.catalogue)}")
+
+
+def _trending(rank: int, context: UserContext) -> str:
+    if rank < 0:
+        return "New: people have only just found it."
+    noun = context.catalogue.schema.noun
+    place = f"the most popular {noun}" if rank == 1 else f"one of the {math.ceil(rank / 10) * 10} most popular {noun}s"
+    return f"Trending: it is {place} of the last few days."
 
 
 def _no_path(context: UserContext, items: ItemList) -> str:

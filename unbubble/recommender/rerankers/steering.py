@@ -14,6 +14,7 @@ from unbubble.recommender.settings import ListSettings
 
 if TYPE_CHECKING:
     from unbubble.recommender.placement import PlacedModel
+    from unbubble.recommender.signals.evidence import EvidenceReader
 
 TIE_BREAK = 0.01  # nats
 
@@ -28,19 +29,30 @@ class LongTail:
     It has a say in which items are listed, and none in their order.
     """
 
-    def __init__(self, catalogue: Catalogue, model: PlacedModel | None, settings: ListSettings) -> None:
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        model: PlacedModel | None,
+        settings: ListSettings,
+        reader: EvidenceReader | None = None,
+    ) -> None:
+        self.reader = reader if model and model.ranker else None
+        self.share = settings.long_tail_share if model else 1
         self.knows_breaks = model is not None and model.knows_breaks
         if model is None:
             self.bonus = -settings.outside_long_tail * popularity_discount(catalogue.views, settings)  # [items]
         else:
             usual_views = np.quantile(model.trained_views, settings.new_item_popularity)
             views = np.where(model.is_new, np.maximum(catalogue.views, usual_views), catalogue.views)
-            self.bonus = settings.long_tail_share * (model.exposure - popularity_discount(views, settings))
+            self.bonus = model.exposure - popularity_discount(views, settings)
 
     def rerank(self, query: Query, items: ItemList) -> ItemList:
         if not query.diversity or "popularity" in items.fields:  # a popular list stays popular
             return items
+        if self.reader and self.reader.is_guest(query.context):  # the ranker has learnt their discount
+            return items
         scale = min(query.diversity_scale, query.diversity_scale**query.settings.diversity_power)
+        scale *= query.afforded(self.share)
         if query.context.returning and self.knows_breaks:
             scale *= query.settings.returning_long_tail
         return items.with_fields(long_tail=scale * self.bonus[items.rows])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from unbubble.gnn.ease import Ease
+from unbubble.gnn.ease import NO_DECAY, Ease
 from unbubble.gnn.histories import Anchors, Histories
 from unbubble.gnn.indexing import product
 from unbubble.graph.source import Floats
@@ -20,7 +20,7 @@ from unbubble.recommender.settings import ListSettings
 class Encoding(NamedTuple):
     policy: PathPolicy
     logits: Floats  # [items]: the encoder's
-    ease: Floats | None  # [items]
+    ease: Floats | None  # [2, items]: for the recent history, and for all of it
 
 
 class SequenceScorer:
@@ -33,7 +33,9 @@ class SequenceScorer:
         self.items = model.items.to(device)  # [items, width]
         self.columns = self.items.T.contiguous()  # [width, items]
         self.bias = model.bias.to(device)  # [items]
-        self.ease = Ease(model.factors.to(device), settings.linear_half_life) if settings.linear_weight else None
+        is_wanted = model.factors.numel() and (settings.linear_weight or model.ranker)
+        self.ease = Ease(model.factors.to(device)) if is_wanted else None
+        self.half_lives = settings.linear_half_life, NO_DECAY
 
     @small_inference()
     def __call__(self, contexts: Sequence[UserContext]) -> list[Encoding]:
@@ -44,7 +46,9 @@ class SequenceScorer:
         windows, anchors = histories.latest(users, torch.tensor(returning, device=self.device))
         states = self.encoder(windows, self.items)[:, 0]  # [users, width]
         logits = product(states, self.columns).add_(self.bias).cpu().numpy()  # [users, items]
-        ease = self.ease(histories.item, histories.length).cpu().numpy() if self.ease else [None] * len(contexts)
+        ease: Sequence[Floats | None] = [None] * len(contexts)
+        if self.ease:
+            ease = list(self.ease.at_each(self.half_lives, histories.item, histories.length).cpu().numpy())
         entropies = [context.entropy for context in contexts]
         anchors = Anchors._make(column.cpu() for column in anchors)
         return list(map(Encoding, PathPolicy.of_each(self.model, states.cpu(), entropies, anchors), logits, ease))

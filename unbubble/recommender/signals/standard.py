@@ -43,10 +43,10 @@ class EaseScore:
 
     def signals(self, query: Query, items: ItemList) -> Signals:
         encoding = query.encoding
-        if encoding is None or encoding.ease is None:
+        if encoding is None or encoding.ease is None or not query.settings.linear_weight:
             return {}
         is_unseen = query.context.latest_event < 0  # [items]
-        share = _shares(encoding.ease.clip(min=0) * is_unseen)  # [items]
+        share = _shares(encoding.ease[0].clip(min=0) * is_unseen)  # [items]
         if self.is_cold.any():
             by_encoder = _shares(np.exp(encoding.logits - encoding.logits.max()) * is_unseen)
             share = _shares(np.where(self.is_cold, by_encoder, share))
@@ -87,7 +87,11 @@ class Popularity:
     """For a user of whom the network can say nothing."""
 
     def signals(self, query: Query, items: ItemList) -> Signals:
-        return {} if query.encoding else {"popularity": np.log1p(query.catalogue.views[items.rows])}
+        if query.encoding:
+            return {}
+        if "learnt" in items.fields:  # it has already weighed popularity against the trends
+            return {"popularity": np.zeros(len(items), np.float32)}
+        return {"popularity": np.log1p(query.catalogue.views[items.rows])}
 
 
 def _shares(weights: Floats) -> Floats:

@@ -1,0 +1,101 @@
+"""Chooses how much diversity the data can afford, and each item's exposure bonus."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K
+from unbubble.evaluation.tuning.examples import queries_of
+from unbubble.evaluation.tuning.lessons import Course, Lesson
+from unbubble.gnn.model import Model
+from unbubble.graph.snapshot import Snapshot
+from unbubble.progress import track
+from unbubble.recommender.engine import Recommender
+from unbubble.recommender.items import ItemList
+from unbubble.recommender.query import Query, UserContext
+from unbubble.recommender.request import Request
+from unbubble.recommender.rerankers.genres import best
+from unbubble.recommender.rerankers.steering import popularity_discount
+from unbubble.recommender.settings import ListSettings
+
+Values = dict[str, float]
+SPREADS: tuple[Values, ...] = tuple(
+    {"long_tail_share": long_tail, "genre_share": genres}
+    for long_tail, genres in ((1, 1), (0.6, 1), (0.3, 1), (0, 1), (0, 0.7), (0, 0.4), (0, 0.2))
+)
+"""Widest first. The bonus for rare items gives way before the spread of genres does."""
+MOST_JUDGED = 600  # lessons
+MOST_CELLS = 4_000_000  # lessons x items
+REWIND = 10
+"""The bonus is fitted to users as they were this many events ago, so it is not tuned to the very lists it serves."""
+MOST_EXPOSURE_USERS = 6000
+
+
+def with_settings(model: Model, values: Values) -> Model:
+    """With every setting of a list written down."""
+    settings = ListSettings.checked(**model.description.listing | values)
+    return replace(model, description=model.description.model_copy(update={"listing": settings.model_dump()}))
+
+
+class Spreads:
+    """Ranks some lessons once, and then reranks them under each spread."""
+
+    def __init__(self, model: Model, course: Course, lessons: Sequence[Lesson]) -> None:
+        self.model = model
+        self.source = course.source
+        recommender = Recommender(model, self.source)
+        some = lessons[: min(MOST_JUDGED, max(100, MOST_CELLS // recommender.catalogue.items))]
+        self._ranked: list[tuple[Lesson, Query, ItemList]] = []
+        for lesson, query in queries_of(recommender, course, some):
+            ranked = recommender.pipeline.ranking_only()(query).ranked
+            self._ranked.append((lesson, replace(query, encoding=None), replace(ranked, fields={}, paths=None)))
+
+    def widest(self, kept: float) -> tuple[Values, float]:
+        """The first that keeps this share of the accuracy with no diversity, or else the last; and what it keeps."""
+        plain = max(1e-9, self.ndcg({}, diversity=0))
+        for spread in SPREADS:
+            if (share := self.ndcg(spread, DEFAULT_DIVERSITY) / plain) >= kept:
+                break
+        return spread, share
+
+    def ndcg(self, spread: Values, diversity: float) -> float:
+        """At 10, with each lesson counted by its weight."""
+        recommender = Recommender(with_settings(self.model, spread), self.source)
+        discount = 1 / np.log2(np.arange(DEFAULT_K) + 2)
+        figures = []
+        for lesson, query, items in self._ranked:
+            asked = replace(query, request=Request(diversity=diversity), settings=recommender.settings)
+            is_hit = np.isin(recommender.pipeline.page(asked, items).rows, lesson.targets)
+            figures.append(discount[: len(is_hit)] @ is_hit / discount[: len(lesson.targets)].sum())
+        weights = [lesson.weights.sum() for lesson, _, _ in self._ranked]
+        return float(np.average(figures, weights=weights)) if figures else 0
+
+
+def with_exposure(model: Model, source: Snapshot) -> Model:
+    """The model, with the bonus that each item needs to enter the first page of `exposure_quota` users."""
+    recommender = Recommender(model, source)
+    settings = recommender.settings
+    catalogue = source.catalogue
+    users = source.users[:: math.ceil(len(source.users) / MOST_EXPOSURE_USERS)]
+    contexts = (_rewound(UserContext(user, source.history(user), catalogue)) for user in users)
+    outcomes = recommender.run(contexts, Request(), recommender.pipeline.ranking_only())
+    discount = popularity_discount(catalogue.views, settings)  # [items]
+    least = np.full((settings.exposure_quota, catalogue.items), np.inf, np.float32)  # the least shortfalls, ascending
+    for query, ranked, _ in track(outcomes, len(users), "Measuring exposure"):
+        if query.encoding and len(ranked):
+            merit = ranked.dense_scores() - discount  # [items]
+            shortfall = merit[best(merit, settings.page_size)].min() - merit  # [items]
+            for kept in least:
+                kept[:], shortfall = np.minimum(kept, shortfall), np.maximum(kept, shortfall)
+    bonus = np.nan_to_num(least[-1], posinf=0).clip(0, settings.largest_bonus)
+    if model.tables:  # a flop is not pushed on anyone
+        bonus[model.tables.usual_rating + model.tables.quality < settings.poor_rating] = 0
+    return replace(model, exposure=torch.from_numpy(bonus))
+
+
+def _rewound(context: UserContext) -> UserContext:
+    kept = max(1, len(context.history.item) - REWIND, int(0.8 * len(context.history.item)))
+    return UserContext(context.user, context.history.take(slice(kept)), context.catalogue)
