@@ -20,7 +20,6 @@ from unbubble.gnn.train import Trainer
 from unbubble.graph.snapshot import Snapshot
 from unbubble.ingest.sources import read_source
 from unbubble.recommender.engine import Recommender
-from unbubble.recommender.settings import ListSettings
 
 
 def compare(split: Split) -> str:
@@ -30,8 +29,7 @@ def compare(split: Split) -> str:
     trial, metrics = Trial(Recommender(model, Snapshot(split.train)), split), Metrics(split)
     default, paths = trial.explained_lists(10)
     systems = {"EASE": top(tune(linear.ease, split).scores, split, 10), "plain": trial.lists(0), "default": default}
-    usual = ListSettings().model_dump()
-    tuned = {name: value for name, value in model.description.listing.items() if value != usual[name]}
+    tuned = {name: model.description.listing[name] for name in ("long_tail_share", "genre_share")}
     lines = [f"  {model.description.steps} steps, {seconds:.0f} s, {tuned}"]
     for name, lists in systems.items():
         at = metrics.score(lists)[10]

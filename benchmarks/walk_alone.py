@@ -7,6 +7,7 @@ Uses the current dataset and its model, and writes every user's list to `walk.js
 
 import argparse
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -27,7 +28,11 @@ def main() -> None:
     model, source = load_model(folders.model_folder(app.home, graph.name)), Snapshot(graph)
 
     def write(name: str) -> None:
-        recommender = Recommender(model, source, ListSettings(encoder_weight=0, walk_weight=1, linear_weight=0))
+        recommender = Recommender(
+            replace(model, ranker=None, tables=None),
+            source,
+            ListSettings(walk_weight=1, encoder_weight=0, linear_weight=0),
+        )
         with (out / name).open("w", encoding="utf-8") as file:
             for user in graph.users["id"]:
                 print(json.dumps(recommender.recommend(user, diversity=0).to_dict()), file=file)
