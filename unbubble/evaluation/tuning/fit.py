@@ -37,7 +37,8 @@ WITH_A_RANKER: Values = {
     "entropy_price": 0.065,
     "main_genre_price": 0.04,
 }
-WHEN_MOVING: Values = {"likeness_weight": 0.5, "pathless_penalty": 0.5}
+WHEN_MOVING: Values = {"likeness_weight": 0.5, "pathless_penalty": 0.5, "largest_bonus": 0}
+"""Where items come and go, one that reaches nobody is out of date, and a bonus would soon be so too."""
 KEPT = {True: 0.92, False: 0.82}
 """By whether the log moves: the share of its accuracy with no diversity that the default list keeps."""
 STEPS_WHEN_MOVING = 0.5
@@ -79,7 +80,7 @@ class Fitting:
             self.network = self._completed(trainer(graph, settings), graph, WITH_NO_RANKER)
             return
         if curriculum.moves:
-            self.values |= WHEN_MOVING
+            self.values = WHEN_MOVING | self.values
         if curriculum.moves and not (settings.epochs or settings.steps):
             settings = settings.model_copy(
                 update={"steps": math.ceil(STEPS_WHEN_MOVING * settings.planned_steps(graph))}
@@ -96,10 +97,11 @@ class Fitting:
         log.info(f"Training the ranker on {len(self.examples.signals):,} moments of the past")
         ranker = fit_ranker(_blinded(self.examples, without), self.seed)
         earlier, course, lessons = self._judged
-        spread, kept = Spreads(replace(earlier, ranker=ranker), course, lessons).widest(KEPT[self.curriculum.moves])
+        model = with_exposure(replace(model, ranker=ranker), Snapshot(self.graph))
+        earlier = replace(earlier, ranker=ranker, exposure=model.exposure)
+        spread, kept = Spreads(earlier, course, lessons).widest(KEPT[self.curriculum.moves])
         _report(spread, kept)
-        model = with_settings(replace(model, ranker=ranker), spread)
-        return with_exposure(model, Snapshot(self.graph)) if spread["long_tail_share"] else model
+        return with_settings(model, spread)
 
     def _completed(self, model: Model, graph: KnowledgeGraph, weights: Values) -> Model:
         """With its settings, and EASE."""

@@ -78,9 +78,12 @@ def with_exposure(model: Model, source: Snapshot) -> Model:
     """The model, with the bonus that each item needs to enter the first page of `exposure_quota` users."""
     recommender = Recommender(model, source)
     settings = recommender.settings
+    if not settings.largest_bonus:
+        return replace(model, exposure=torch.zeros_like(model.exposure))
     catalogue = source.catalogue
+    now = catalogue.clock()
     users = source.users[:: math.ceil(len(source.users) / MOST_EXPOSURE_USERS)]
-    contexts = (_rewound(UserContext(user, source.history(user), catalogue)) for user in users)
+    contexts = (_rewound(UserContext(user, source.history(user), catalogue, now=now)) for user in users)
     outcomes = recommender.run(contexts, Request(), recommender.pipeline.ranking_only())
     discount = popularity_discount(catalogue.views, settings)  # [items]
     least = np.full((settings.exposure_quota, catalogue.items), np.inf, np.float32)  # the least shortfalls, ascending
@@ -98,4 +101,4 @@ def with_exposure(model: Model, source: Snapshot) -> Model:
 
 def _rewound(context: UserContext) -> UserContext:
     kept = max(1, len(context.history.item) - REWIND, int(0.8 * len(context.history.item)))
-    return UserContext(context.user, context.history.take(slice(kept)), context.catalogue)
+    return UserContext(context.user, context.history.take(slice(kept)), context.catalogue, now=context.now)
