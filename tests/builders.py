@@ -1,5 +1,8 @@
 """Small graphs and files for the tests, and checks that several share."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
@@ -148,3 +151,9 @@ def assert_same_graph(actual, expected):
 def outcome_for(recommender, user, **request):
     (outcome,) = recommender.run([UserContext.of(user, recommender.source)], Request(**request))
     return outcome
+
+
+def blocks(page, language):
+    """The examples on a page of the manual."""
+    text = (Path(__file__).parent.parent / "docs" / page).read_text(encoding="utf-8")
+    return "".join(re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL))

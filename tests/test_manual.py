@@ -7,13 +7,8 @@ import sys
 
 import pandas as pd
 import pytest
+from builders import blocks
 from conftest import ROOT
-
-
-def blocks(page, language):
-    return "".join(
-        re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
-    )
 
 
 @pytest.mark.slow

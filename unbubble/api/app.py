@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, Unpack
 import pandas as pd
 
 from unbubble.api import live, mutations
-from unbubble.api.connection import Connection
 from unbubble.api.keywords import (
     AuditKeywords,
     EvaluationKeywords,
@@ -24,6 +23,7 @@ from unbubble.api.keywords import (
     SimulationKeywords,
     SurveyKeywords,
 )
+from unbubble.api.own_graph import OwnGraph
 from unbubble.api.state import ServingState
 from unbubble.cypher import feedback as stored_feedback
 from unbubble.cypher import surveys
@@ -55,7 +55,7 @@ if TYPE_CHECKING:
 Moment = str | datetime | None
 
 
-class Unbubble(Connection):
+class Unbubble(OwnGraph):
     """`dataset` defaults to the one loaded last, and stays that one until this object loads another.
 
     `home` and `address` default to `UNBUBBLE_HOME` and the `NEO4J_*` variables; with no address, a local server is
@@ -104,7 +104,7 @@ class Unbubble(Connection):
 
         def attempt() -> LoadReport:
             dataset = upgrade(self.database, self.dataset())
-            stored = live.stored(dataset, dataset.read(self.database, "read_titles"))
+            stored = dataset.stored(dataset.read(self.database, "read_titles"))
             records, report = read_records(source, kg, items, onto=stored, **options)
             live.append(self.database, dataset, records, report)
             return report
@@ -391,6 +391,8 @@ class Unbubble(Connection):
         user, steps = shown.user if isinstance(shown, ExplainedList) else user_id(shown), None
         if view == "paths":
             steps = (shown if isinstance(shown, ExplainedList) else self.recommend(user)).steps
+            if link := self._link_to_own_nodes(user, steps):
+                return link
         else:
             self.with_state(lambda state: state.source.history(user))
         dataset = self.with_state(lambda state: state.dataset)

@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 
 from unbubble import folders
 from unbubble.api.state import ServingState
-from unbubble.cypher.database import Address, Database
+from unbubble.cypher.database import SOURCE, Address, Database
 from unbubble.cypher.datasets import Dataset, find_dataset
 from unbubble.errors import GraphReplacedError, InputError, NotFoundError
 from unbubble.recommender.config import Config, Settings
@@ -28,6 +28,7 @@ class Connection:
         *,
         home: str | Path | None = None,
         address: Address | None = None,
+        source: Address | None = None,
         config: str | Path | None = None,
         settings: Settings | None = None,
         stages: Iterable[Stage] = (),
@@ -38,6 +39,9 @@ class Connection:
         self.may_train = True
         self.home = Path(home).expanduser().resolve() if home else folders.home()
         self.database = Database(self.home, address or Address.from_environment())
+        source = source or Address.from_environment(SOURCE)
+        self.source = Database(self.home, source) if source else self.database
+        """Where the user's own graph is."""
         self._named = self._name = dataset
         self._state: ServingState | None = None
         self._state_lock = threading.Lock()
@@ -122,6 +126,7 @@ class Connection:
     def close(self) -> None:
         """Close the connection. A local server keeps running."""
         self.database.close()
+        self.source.close()
 
     def __enter__(self) -> Self:
         return self

@@ -15,21 +15,13 @@ from unbubble.cypher.log import log_events, resolve
 from unbubble.cypher.upgrade import upgrade
 from unbubble.errors import BadEventsError, InputError, LeadingZerosError
 from unbubble.graph.knowledge import KnowledgeGraph
-from unbubble.graph.records import Records, Stored
-from unbubble.graph.schema import Schema
-from unbubble.graph.updates import Event
+from unbubble.graph.records import Records
 from unbubble.graph.values import AVAILABLE, unpacked
 from unbubble.ingest.report import LoadReport, sizes
 from unbubble.recommender.results import ItemDetails, Receipt
 
 SMALL = 100_000
 """Events and items. Up to so many, derived data takes about a second, and an append or an erasure refreshes it."""
-NO_TITLES = pd.DataFrame(columns=["id", "name"], dtype="str")
-
-
-def stored(dataset: Dataset, titles: Mapping[str, Any] | None = None) -> Stored:
-    items = NO_TITLES if titles is None else pd.DataFrame(titles, columns=["id", "name"], dtype="str")
-    return Stored(dataset.name, dataset.schema, items, dataset.rated, dataset.latest)
 
 
 def append(database: Database, before: Dataset, records: Records, report: LoadReport) -> None:
@@ -38,7 +30,7 @@ def append(database: Database, before: Dataset, records: Records, report: LoadRe
     people = set(records.events["user"].unique().tolist())
     resolve(database, before, people, set(named.unique().tolist()))
     erased = Erasures(database, before.name).among(list(people))
-    schema = records.schema_after(stored(before))
+    schema = records.schema_after(before.stored())
 
     dataset = set_schema(database, before, schema)
     updates = records.updates()
@@ -46,7 +38,7 @@ def append(database: Database, before: Dataset, records: Records, report: LoadRe
         wanted = {*records.events["item"][~records.events["user"].isin(erased)], *records.facts["item"]}
         updates = [update for update in updates if update.id in wanted]
     report.links = dict(update_items(database, dataset, updates))
-    logged = log_events(database, dataset, _events(records, schema))
+    logged = log_events(database, dataset, records.logged(schema))
     report.drop(logged.duplicates, "events that were already loaded")
     report.drop(logged.erased, "events of users who were erased")
 
@@ -55,23 +47,6 @@ def append(database: Database, before: Dataset, records: Records, report: LoadRe
     report.loaded = sizes(schema.noun, after.users, after.items, after.events, after.entities)
     added = after.users - before.users, after.items - before.items, logged.stored, after.entities - before.entities
     report.appended = sizes(schema.noun, *added)
-
-
-def _events(records: Records, schema: Schema) -> list[Event]:
-    frame = records.events.reindex(columns=["user", "item", "type", "time", "rating", "weight", "key"], fill_value=0)
-    edges = schema.event_edges
-    return [
-        Event(
-            user,
-            item,
-            edges[code],
-            time if records.schema.timed else None,
-            None if pd.isna(rating) else rating,
-            weight if weight > 0 else None,
-            key or None,
-        )
-        for user, item, code, time, rating, weight, key in zip(*(frame[name].tolist() for name in frame), strict=True)
-    ]
 
 
 def add_events(database: Database, dataset: Dataset, rows: Iterable[Mapping[str, Any]]) -> Receipt:
@@ -92,7 +67,7 @@ def update_item(database: Database, dataset: Dataset, item: object, changes: Map
     dataset = upgrade(database, dataset)
     known = details(database, dataset, str(item))
     titles = {"id": [known.item], "name": [known.title]} if known else None
-    update, schema = read_patch(item, changes, stored(dataset, titles))
+    update, schema = read_patch(item, changes, dataset.stored(titles))
     if not known:
         resolve(database, dataset, (), [update.id])
     dataset = set_schema(database, dataset, schema)

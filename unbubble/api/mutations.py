@@ -65,7 +65,8 @@ def erase(database: Database, name: str | None, user: str) -> dict[str, int]:
             Erasures(database, target).record(user)
         counts = {"events": 0, "feedback": 0, "surveys": 0}
     else:
-        counts = _erase_from(database, dataset, user, is_stored=dataset.name in holders or bool(unfinished))
+        counts = erase_from(database, dataset, user, is_stored=dataset.name in holders or bool(unfinished))
+        refresh_if_small(database, dataset.name)
         if others := [holder for holder, finished in holders.items() if finished and holder != dataset.name]:
             log.warning("These datasets have a user %r too, and were left alone: %s.", user, ", ".join(others))
     for holder in unfinished:
@@ -88,7 +89,7 @@ def drop(database: Database, name: str, home: Path) -> None:
     copies.drop_dataset(database, name)
 
 
-def _erase_from(database: Database, dataset: Dataset, user: str, is_stored: bool) -> dict[str, int]:
+def erase_from(database: Database, dataset: Dataset, user: str, is_stored: bool) -> dict[str, int]:
     traces, erasures = feedback.count_traces(database, dataset.name, user), Erasures(database, dataset.name)
     visitors = users.read_joins(database, dataset.name, user)["visitor"].tolist()
     if not (is_stored or visitors or any(traces.values())):
@@ -103,7 +104,6 @@ def _erase_from(database: Database, dataset: Dataset, user: str, is_stored: bool
     # Again, for feedback or a join that was on its way while the erasure was first recorded.
     for erased in (user, *users.read_joins(database, dataset.name, user)["visitor"]):
         erasures.record(erased)
-    refresh_if_small(database, dataset.name)
     return {"events": events, **traces}
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from unbubble.cli.bubbles import audit, bubble, simulate
-from unbubble.cli.data import export, load_kg, refresh, train
+from unbubble.cli.data import export, load_kg, refresh, sync, train
 from unbubble.cli.datasets import datasets
 from unbubble.cli.evaluation import evaluate
 from unbubble.cli.exploring import explore, survey
@@ -56,7 +56,7 @@ def main() -> None:
 
 
 for command in (
-    *(demo, load_kg, datasets, export, refresh, train, recommend, explain, settings, browse, feedback, join, erase),
-    *(explore, survey, bubble, audit, simulate, evaluate, serve, db, doctor),
+    *(demo, load_kg, sync, datasets, export, refresh, train, recommend, explain, settings, browse),
+    *(feedback, join, erase, explore, survey, bubble, audit, simulate, evaluate, serve, db, doctor),
 ):
     main.add_command(command)

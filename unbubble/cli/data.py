@@ -31,6 +31,18 @@ def _meanings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> 
 
 @click.command("load-kg")
 @click.argument("source", required=False)
+@click.option(
+    "--from-graph",
+    "patterns",
+    multiple=True,
+    is_flag=False,
+    flag_value="",
+    metavar="[PATTERN]",
+    help='Read a graph that is already in Neo4j, as in "(:User)-[:RATED]->(:Movie)", or by a Cypher query. '
+    "Repeatable. With no pattern, suggest some.",
+)
+@click.option("--link", multiple=True, metavar="NAME", help="With --from-graph, also read this type or label.")
+@click.option("--no-link", multiple=True, metavar="NAME", help="With --from-graph, leave this type or label out.")
 @click.option("--items", metavar="FILE", help="The catalogue: titles, text and attributes.")
 @click.option("--kg", metavar="PATH", help="A table of head, relation and tail, or DBpedia's folder or zip, or none.")
 @click.option(
@@ -69,6 +81,9 @@ def _meanings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> 
 @click.option("--dataset", metavar="NAME", help="Load under this name, not the source's.")
 def load_kg(
     source: str | None,
+    patterns: tuple[str, ...],
+    link: tuple[str, ...],
+    no_link: tuple[str, ...],
     items: str | None,
     kg: str | None,
     append: bool,
@@ -81,6 +96,12 @@ def load_kg(
     SOURCE is ml-1m (the default, downloaded), sample (bundled), an export, a folder or zip in MovieLens' or RecBole's
     layout, or a table of events: CSV, TSV, Parquet, Excel or JSON Lines. Only a user and an item column are required.
     """
+    if patterns and (source or items or kg or append or reading["paper"]):
+        raise click.UsageError(
+            "--from-graph takes no SOURCE, --items, --kg, --paper or --append. `sync` takes up changes."
+        )
+    if (link or no_link) and not patterns:
+        raise click.UsageError("--link and --no-link go with --from-graph.")
     if append and replace:
         raise click.UsageError("Give --append or --replace, not both.")
     if items and not (source or append):
@@ -89,10 +110,24 @@ def load_kg(
     if source and Path(source, "ratings.dat").exists():  # the user's own folder may well be called ml-1m
         chosen = Path(source)
     app = options.open_app(dataset)
-    if append:
+    if patterns:
+        click.echo(app.load_graph(*patterns, link=link, no_link=no_link, replace=replace, **reading))
+    elif append:
         click.echo(app.append(chosen, kg, items=items, **reading))
     else:
         click.echo(app.load(chosen or "ml-1m", kg, items=items, replace=replace, **reading))
+
+
+@click.command()
+@click.option("--full", is_flag=True, help="Compare every event, and so find those that were edited with no new time.")
+@click.option("--force", is_flag=True, help="Erase the users who have gone, however many they are.")
+@options.dataset
+def sync(full: bool, force: bool, dataset: str | None) -> None:
+    """Take up what has changed in the graph that was loaded with --from-graph.
+
+    A user who was deleted there is erased here.
+    """
+    click.echo(options.open_app(dataset).sync(full, force))
 
 
 @click.command()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,7 @@ from unbubble.progress import log
 
 if TYPE_CHECKING:
     from unbubble.api import Unbubble
+    from unbubble.recommender.results import ExplainedList
 
 DEMO_USER = "42"
 
@@ -28,6 +30,7 @@ DEMO_USER = "42"
 @click.option("--all", "everyone", is_flag=True, help="Every user's list, written to --out.")
 @click.option("--users", multiple=True, callback=options.ids, metavar="ID|@FILE", help="With --all, only these.")
 @options.table_file("--out", "Where --all goes.")
+@click.option("--write-back", metavar="TYPE", help="With --all, make these relationships in your own graph.")
 @options.k
 @options.diversity
 @options.at
@@ -44,6 +47,7 @@ def recommend(
     everyone: bool,
     users: list[str] | None,
     out: Path | None,
+    write_back: str | None,
     scores: Path | None,
     as_json: bool,
     saved: Path | None,
@@ -57,11 +61,13 @@ def recommend(
     """
     everyone = everyone or users is not None
     is_guest = bool(liked) or (bool(asked["with_"]) and user is None and not everyone)
-    if (user is not None) + is_guest + everyone != 1 or everyone != (out is not None):
-        raise click.UsageError("Give either a USER, or --liked ITEM for each favourite, or --all with --out FILE.")
+    if (user is not None) + is_guest + everyone != 1 or everyone != (out is not None) + (write_back is not None):
+        raise click.UsageError(
+            "Give either a USER, or --liked ITEM for each favourite, or --all with --out FILE or --write-back TYPE."
+        )
     if (saved or device or scores) and not everyone:
         raise click.UsageError("--from, --device and --scores go with --all.")
-    if out is None:
+    if not everyone:
         listed = options.open_app(dataset).recommend(user, liked=liked or None, **asked)
         display.show(listed, as_json, display.list_text)
         return
@@ -70,13 +76,21 @@ def recommend(
     request = Request.checked(**asked)
     config = options.read_config()
 
-    def write() -> None:
+    def lists() -> Iterator[ExplainedList]:
         graph = options.open_graph(saved, dataset)
         from unbubble.offline import every_list
-        from unbubble.tables import write_lists
 
-        write_lists(every_list(graph, folders.home(), config, request, scores, device, users), out)
-        log.info("Wrote %s", out)
+        yield from every_list(graph, folders.home(), config, request, scores, device, users)
+
+    def write() -> None:
+        if out:
+            from unbubble.tables import write_lists
+
+            write_lists(lists(), out)
+            log.info("Wrote %s", out)
+        elif write_back is not None:
+            written = options.open_app(dataset).write_back(lists(), write_back, everyone=users is None)
+            log.info(f"Wrote {written:,} lists to your graph, as {write_back}")
 
     options.distributed(write)
 
@@ -156,8 +170,13 @@ def demo() -> None:
 
 def _print_link(app: Unbubble, link: str) -> None:
     program = f"{_short(sys.executable)} {sys.argv[0]}" if sys.argv[0].endswith(".py") else _short(sys.argv[0])
-    password = f"the password that `{program} db password` prints" if app.database.local else "your NEO4J_PASSWORD"
-    log.info("In Neo4j Browser, log in as %s with %s, then press Run:", app.database.address.username, password)
+    server = app.database if link.startswith(app.database.address.browser_url) else app.source
+    password = (
+        f"the password that `{program} db password` prints"
+        if server.local
+        else f"your {server.address.variables}_PASSWORD"
+    )
+    log.info("In Neo4j Browser, log in as %s with %s, then press Run:", server.address.username, password)
     click.echo(link)
 
 

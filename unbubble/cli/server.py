@@ -30,14 +30,15 @@ if TYPE_CHECKING:
     metavar="SECONDS",
     help="The least time between two runs of `refresh`. 0 leaves it to you.",
 )
+@click.option("--sync-every", type=click.FloatRange(0), default=0, metavar="SECONDS", help="Run `sync` on a timer.")
 @click.option("--lists-only", is_flag=True, help="Start sooner, without learning the vectors of explore and bubble.")
 @options.config
 @options.dataset
-def serve(port: int, host: str, refresh_every: float, lists_only: bool, dataset: str | None) -> None:
+def serve(port: int, host: str, refresh_every: float, sync_every: float, lists_only: bool, dataset: str | None) -> None:
     """Serve the HTTP API and the page, with the model kept warm."""
     from unbubble.web.run import serve as run
 
-    run(options.open_app(dataset), host, port, click.echo, refresh_every, lists_only)
+    run(options.open_app(dataset), host, port, click.echo, refresh_every, lists_only, sync_every)
 
 
 @click.group()

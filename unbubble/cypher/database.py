@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 from urllib.parse import urlsplit
@@ -26,6 +26,9 @@ LIVE_CONNECT_SECONDS, PATIENT_CONNECT_SECONDS = 3.5, 20
 OUTAGE_SECONDS = 90
 """How long a patient job waits for a server that has gone away."""
 RETRY_SECONDS = 2
+SOURCE = "UNBUBBLE_SOURCE"
+"""In the place of NEO4J, it begins the variables for a graph of the user's own that is on another server."""
+VARIABLES = ("URI", "USERNAME", "PASSWORD", "DATABASE", "BROWSER_URL", "BROWSER_URI")
 OLDEST_VERSION = [5, 26]
 LOST = (exceptions.ServiceUnavailable, exceptions.SessionExpired, exceptions.DatabaseUnavailable)
 HALTED = ("TransactionLogError", "TransactionCommitFailed", "TransactionStartFailed")
@@ -59,20 +62,24 @@ class Address:
     """Where Neo4j Browser is served. By default, on the same host at Neo4j's usual port."""
     browser_uri: str | None = None
     """The address that Browser should connect to, where people's machines know the server by another name."""
+    variables: str = field(default="NEO4J", repr=False, compare=False)
+    """How the names of the environment variables for this server begin."""
 
     def __post_init__(self) -> None:
         if "@" in self.uri:
+            own = self.variables
             raise DatabaseError(
-                "NEO4J_URI must hold no user or password. Set NEO4J_USERNAME and NEO4J_PASSWORD instead."
+                f"{own}_URI must hold no user or password. Set {own}_USERNAME and {own}_PASSWORD instead."
             )
 
     @classmethod
-    def from_environment(cls) -> Self | None:
-        if not (uri := os.environ.get("NEO4J_URI")):
-            return None
-        get = os.environ.get
-        login = (get("NEO4J_USERNAME") or USERNAME, get("NEO4J_PASSWORD", ""))
-        return cls(uri, *login, *(get(f"NEO4J_{name}") or None for name in ("DATABASE", "BROWSER_URL", "BROWSER_URI")))
+    def from_environment(cls, variables: str = "NEO4J") -> Self | None:
+        uri, username, password, database, url, browser_uri = (os.getenv(f"{variables}_{n}") or None for n in VARIABLES)
+        return cls(uri, username or USERNAME, password or "", database, url, browser_uri, variables) if uri else None
+
+    def environment(self, variables: str) -> dict[str, str]:
+        """For another process."""
+        return {f"{variables}_{name}": value or "" for name, value in zip(VARIABLES, astuple(self), strict=False)}
 
     @property
     def browser_url(self) -> str:
@@ -194,11 +201,13 @@ class Database:
             return result
         except (*LOST, exceptions.ConnectionAcquisitionTimeoutError) as error:
             self._discard(driver)
-            remedy = f"Its log is {self.local.log_file}." if self.local else "Start it, or correct NEO4J_URI."
+            remedy = (
+                f"Its log is {self.local.log_file}." if self.local else f"Start it, or correct {address.variables}_URI."
+            )
             remedy += " If its certificate is your own, name it in SSL_CERT_FILE." * ("+s:" in address.uri)
             raise _LostError(f"Neo4j at {address.uri} can't be reached. {remedy}") from error
         except exceptions.AuthError as error:
-            remedy = "Check NEO4J_USERNAME and NEO4J_PASSWORD."
+            remedy = f"Check {address.variables}_USERNAME and {address.variables}_PASSWORD."
             if self.local:
                 remedy = f"If you changed it, write the new one in {self.local.folder / 'password'}."
             raise DatabaseError(
@@ -243,4 +252,6 @@ def _driver(address: Address, local: LocalServer | None) -> neo4j.Driver:
             telemetry_disabled=True,
         )
     except (exceptions.ConfigurationError, ValueError) as error:
-        raise DatabaseError(f"NEO4J_URI is {address.uri!r}, but should look like bolt://localhost:7687.") from error
+        raise DatabaseError(
+            f"{address.variables}_URI is {address.uri!r}, but should look like bolt://localhost:7687."
+        ) from error

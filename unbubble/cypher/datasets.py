@@ -7,6 +7,7 @@ import pandas as pd
 from unbubble.cypher.database import Database, Transaction
 from unbubble.cypher.statements import statement
 from unbubble.errors import DatabaseError, GraphReplacedError, NotFoundError, check_format
+from unbubble.graph.records import Stored
 from unbubble.graph.schema import Schema
 
 FORMAT = 4
@@ -83,6 +84,11 @@ class Dataset(NamedTuple):
     @property
     def changed(self) -> GraphReplacedError:
         return GraphReplacedError(f"The dataset {self.name!r} was changed during this request. Try again.")
+
+    def stored(self, titles: dict[str, Any] | None = None) -> Stored:
+        """`titles` has the `id` and `name` of any items that the reader should know of."""
+        items = pd.DataFrame(titles, columns=["id", "name"], dtype="str")
+        return Stored(self.name, self.schema, items, self.rated, self.latest)
 
     def statement(self, name: str, *types: str) -> str:
         return statement(name, types, self.schema)

@@ -45,12 +45,17 @@ def set_schema(database: Database, dataset: Dataset, schema: Schema) -> Dataset:
     return dataset if schema == dataset.schema else database.transaction(work)
 
 
-def update_items(database: Database, dataset: Dataset, updates: Sequence[ItemUpdate]) -> Counter[str]:
-    """Creates those that are new. Each changes whole or not at all. Returns the links added, by relation."""
-    updates = _with_stored_spellings(database, dataset, updates)
+def update_items(
+    database: Database, dataset: Dataset, updates: Sequence[ItemUpdate], appended: bool = True
+) -> Counter[str]:
+    """Creates those that are new. Each changes whole or not at all. Returns the links added, by relation.
+
+    They are not `appended` if they come from the source that the dataset was loaded from.
+    """
+    updates = _with_stored_spellings(database, dataset, updates) if appended else updates
     added: Counter[str] = Counter()
     for start in range(0, len(updates), ITEMS_AT_ONCE):
-        added += database.transaction(_Update(dataset, updates[start : start + ITEMS_AT_ONCE]))
+        added += database.transaction(_Update(dataset, updates[start : start + ITEMS_AT_ONCE], appended))
     return added
 
 
@@ -81,7 +86,8 @@ def _with_stored_spellings(database: Database, dataset: Dataset, updates: Sequen
 class _Update:
     """One transaction. It reads the items under the dataset's lock, and writes only what differs."""
 
-    def __init__(self, dataset: Dataset, updates: Sequence[ItemUpdate]) -> None:
+    def __init__(self, dataset: Dataset, updates: Sequence[ItemUpdate], appended: bool) -> None:
+        self.appended = appended
         self.dataset = dataset
         self.updates = updates
 
@@ -99,7 +105,7 @@ class _Update:
             if record := stored.get(update.id):
                 before, had = BLANK | record["item"], set(map(tuple, record["links"]))
             else:
-                before, had = _new_item(update.id, count, dataset.schema), set()
+                before, had = _new_item(update.id, count, dataset.schema) | {"appended": self.appended}, set()
                 count += 1
             had = {link for link in had if link[0] in update.links}
             has = {(relation, entity) for relation, links in update.links.items() for entity in links}
@@ -110,7 +116,8 @@ class _Update:
             changed = {name for name in RESTATED if after[name] != before[name]}
             changed |= {relation for relation, _ in had ^ has} - {IN_CLUSTER}
             if changed or not record:
-                restated = " ".join(sorted({*before["restated"].split(), *changed}))
+                marked = set(before["restated"].split())
+                restated = " ".join(sorted(marked | changed if self.appended else marked - changed))
                 written.append(after | {"restated": restated, "edition": dataset.edition + 1})
                 marks |= changed
             if not record and update.is_catalogued:
@@ -131,7 +138,7 @@ class _Update:
                 items=count,
                 logged=dataset.logged + (count > dataset.items),
                 entities=entities,
-                appended=dataset.appended or bool(written),
+                appended=dataset.appended or (self.appended and bool(written)),
                 edition=dataset.edition + bool(written),
                 revision=dataset.revision + is_revised,
                 refreshed=dataset.refreshed + (count > dataset.items or bool(added)),
@@ -162,4 +169,4 @@ class _Update:
 
 def _new_item(item: str, row: int, schema: Schema) -> dict[str, Any]:
     status = UNCATALOGUED if schema.catalogued else AVAILABLE
-    return BLANK | {"id": item, "name": item, "row": row, "appended": True, "status": status}
+    return BLANK | {"id": item, "name": item, "row": row, "status": status}

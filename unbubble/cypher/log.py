@@ -56,8 +56,11 @@ def resolve(database: Database, dataset: Dataset, users: Collection[str], items:
     return resolved
 
 
-def log_events(database: Database, dataset: Dataset, events: Sequence[Event]) -> Logged:
-    """Once this returns they are in Neo4j's log on disk. What is already stored is skipped, so it can be run again."""
+def log_events(database: Database, dataset: Dataset, events: Sequence[Event], appended: bool = True) -> Logged:
+    """Once this returns they are in Neo4j's log on disk. What is already stored is skipped, so it can be run again.
+
+    They are not `appended` if they come from the source that the dataset was loaded from.
+    """
     batch = key_of(repr(list(events))) if any(event.time is None for event in events) else None
     if not dataset.schema.timed:  # a time is not kept, but still tells a retry from a new event
         events = [e._replace(time=None, key=e.key or (None if e.time is None else key_of(str(e.time)))) for e in events]
@@ -66,7 +69,7 @@ def log_events(database: Database, dataset: Dataset, events: Sequence[Event]) ->
     counts: Counter[str] = Counter()
     for start in track(starts, len(starts), "Writing") if len(starts) > 1 else starts:
         some = slice(start, start + EVENTS_AT_ONCE)
-        while (logged := _attempt(database, dataset, events[some], repeats[some], batch)) is None:
+        while (logged := _attempt(database, dataset, events[some], repeats[some], batch, appended)) is None:
             if (current := find_dataset(database, dataset.name)).copy != dataset.copy:
                 raise dataset.changed
             dataset = current
@@ -97,7 +100,12 @@ def _count_for_trends(events: Sequence[Event], schema: Schema) -> list[bool]:
 
 
 def _attempt(
-    database: Database, dataset: Dataset, events: Sequence[Event], repeats: Sequence[int | None], batch: int | None
+    database: Database,
+    dataset: Dataset,
+    events: Sequence[Event],
+    repeats: Sequence[int | None],
+    batch: int | None,
+    appended: bool,
 ) -> Logged | None:
     """None if someone was joined or erased, or the schema changed, since `dataset` was read."""
     users = {event.user for event in events}
@@ -127,6 +135,7 @@ def _attempt(
         "counts": _count_for_trends(own, dataset.schema),
         "never": NEVER,
         "batch": batch,
+        "appended": appended,
         "now": now,
         "retried_since": now - RETRY_WINDOW,
         "default_time": now if dataset.schema.timed else 0,

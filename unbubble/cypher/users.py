@@ -1,4 +1,4 @@
-"""Changes to one stored user: joining a visitor to their account, and deleting one. Each costs what their events do."""
+"""Changes to one stored user: joining a visitor to their account, and deleting. Each costs what their events do."""
 
 import pandas as pd
 
@@ -20,6 +20,15 @@ def drop_user(database: Database, dataset: Dataset, user: str) -> int:
         return events
 
     return database.transaction(work)
+
+
+def drop_events(database: Database, dataset: Dataset, elements: list[str]) -> None:
+    def work(transaction: Transaction) -> None:
+        current = dataset.locked(transaction)
+        ((events,),) = transaction.run(statement("drop_events"), elements=elements, **current.key)
+        current.set(transaction, None, logged=current.logged + 1, events=current.events - events)
+
+    database.transaction(work)
 
 
 def join_visitor(database: Database, dataset: Dataset, visitor: str, user: str) -> dict[str, int] | None:

@@ -1,5 +1,6 @@
 """What readers produce: tables in the source's own ids, from which a graph is built or a stored one is extended."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import pandas as pd
 from unbubble.graph.knowledge import KnowledgeGraph, table
 from unbubble.graph.schema import Relation, Schema
 from unbubble.graph.spelling import spelling_key
-from unbubble.graph.updates import ItemUpdate
+from unbubble.graph.updates import Event, ItemUpdate
 from unbubble.graph.values import UNCATALOGUED, unpacked
 
 IDENTITY = ["user", "item", "time", "rating", "type"]
@@ -80,6 +81,24 @@ class Records:
         if not stored.rated and self.events["rating"].count():
             update |= {"rating_scale": self.schema.rating_scale, "binary": self.schema.binary}
         return stored.schema.model_copy(update=update)
+
+    def logged(self, schema: Schema) -> list[Event]:
+        """The events, for a dataset with this schema."""
+        columns = ["user", "item", "type", "time", "rating", "weight", "key"]
+        frame = self.events.reindex(columns=columns, fill_value=0)
+        edges = schema.event_edges
+        return [
+            Event(
+                user,
+                item,
+                edges[code],
+                time if self.schema.timed else None,
+                None if math.isnan(rating) else rating,
+                weight if weight > 0 else None,
+                key or None,
+            )
+            for user, item, code, time, rating, weight, key in zip(*(frame[c].tolist() for c in columns), strict=True)
+        ]
 
     def updates(self) -> list[ItemUpdate]:
         """What these records say of each item. An empty cell says nothing."""

@@ -140,6 +140,8 @@ class Schema(Frozen):
     """The pretrained model that makes them from titles and descriptions, unless they are the user's own."""
     catalogued: bool = False
     """Whether a catalogue was given. An item that it lacks is then never listed."""
+    origin: str | None = None
+    """Where it was loaded from the user's own graph: how, as JSON."""
 
     @property
     def types(self) -> tuple[EventType, ...]:

@@ -17,7 +17,7 @@ PEOPLE = {
     r"instructor|teacher|taught by": ("instructor", role("TAUGHT_BY", "teaches", 10)),
 }
 LONGEST_NAME = 44
-TOPIC_APPEAL, NAMELESS_APPEAL = 4, 0.05
+TOPIC_APPEAL, NAMELESS_APPEAL, ONWARD_APPEAL = 4, 0.05, 0.5
 
 
 class RelationNames:
@@ -62,6 +62,12 @@ def relation_for(label: str, named: bool = True) -> Relation:
         return relation
     both = f"they share {'an' if label[0] in 'aeiou' else 'a'} {_literal(label)}"
     return relation.model_copy(update={"both": both, "verb": "", "appeal": max(0.5, NAMELESS_APPEAL * relation.appeal)})
+
+
+def onward_relation(label: str, named: bool = True) -> Relation:
+    """To what an item's entity is linked to, such as a category's parent. It is a weaker reason than the entity."""
+    relation = relation_for(label, named)
+    return relation.model_copy(update={"kind": "topic", "appeal": min(relation.appeal, ONWARD_APPEAL)})
 
 
 def genre_relation(label: str) -> Relation:

@@ -72,6 +72,6 @@ def members(bundle: Bundle, files: Mapping[str, str]) -> dict[str, Member]:
 
 def open_sheet(part: str, source: Source, is_header: Callable[[list[str]], bool], encoding: str | None) -> Sheet:
     if isinstance(source, pd.DataFrame):
-        return frame_sheet(f"the {part} DataFrame", source)
+        return frame_sheet(source.attrs.get("name", f"the {part} DataFrame"), source)
     content = source.bundle.member(source.name) if isinstance(source, Member) else read_file(source)
     return read_sheet(Path(source.name).name, content, Expected(is_header, USUAL_NAMES.get(part, part), encoding))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from unbubble.errors import InputError
 from unbubble.graph.schema import HAS_GENRE, Relation
-from unbubble.ingest.attributes import RelationNames, genre_relation, label_of, relation_for
+from unbubble.ingest.attributes import RelationNames, genre_relation, label_of, onward_relation, relation_for
 from unbubble.ingest.presets.dbpedia import page_title
 from unbubble.ingest.report import LoadReport
 from unbubble.ingest.roles import THINGS, plain
@@ -22,6 +22,9 @@ PARTS = {
 NAMING = ("name", "label", "title")
 OPAQUE = r"[mg]\.[0-9a-z_]+|/m/\w+|[A-Za-z]{0,3}[_:]?\d+"
 MAX_RELATIONS = 60
+MOST_PARENTS = 1.5
+"""On average. A link between entities is followed only from many to one."""
+MOST_LEVELS = 5
 
 
 def triple_columns(header: Sequence[str]) -> list[str] | None:
@@ -56,10 +59,13 @@ def read_triples(
             found.append((not forwards, -len(facts), _label(rows["relation"].iloc[0], forwards), facts))
     if not found:
         raise InputError(f"No triple in {sheet.name} has an item's id at either end. Use the ids of the events.")
-    report.drop_rows(pd.Index(sorted(stray)), f"rows of {sheet.name} that are about no item", sheet.unit)
+    found.sort(key=lambda entry: entry[:2])
+    further, followed = _between_entities(triples.loc[stray], [entry[2:] for entry in found])
+    found += [(False, 0, label, facts) for label, facts in further.items()]
+    report.drop_rows(pd.Index(stray).difference(followed), f"rows of {sheet.name} that lead from no item", sheet.unit)
 
     kept, relations, stated = [], dict[str, Relation](), set[tuple[str, str]]()
-    for backwards, _, label, facts in sorted(found, key=lambda entry: entry[:2]):
+    for backwards, _, label, facts in found:
         pairs = set(zip(facts["item"], facts["entity"], strict=True))
         if backwards and pairs <= stated:
             report.drop(len(facts), f"rows of {sheet.name} that only state another backwards")
@@ -72,7 +78,8 @@ def read_triples(
         if facts["entity"].isin(item_of.index).mean() > 0.9 and links:
             name = facts["entity"].map(item_of).map(items.set_index("id")["name"]).replace("", None).fillna(name)
         named = "year" in label or name.str.fullmatch(OPAQUE).mean() < 0.5
-        relation = genre_relation(label) if label == "genre" and named and not has_genre else relation_for(label, named)
+        relation = (onward_relation if label in further else relation_for)(label, named)
+        relation = genre_relation(label) if label == "genre" and named and not has_genre else relation
         if relation.name == HAS_GENRE and relation.kind != "genre":
             relation = relation.model_copy(update={"name": "HAS_GRAPH_GENRE"})
         kept.append(
@@ -81,6 +88,35 @@ def read_triples(
             )
         )
     return kept, relations
+
+
+def onward(facts: pd.DataFrame, edges: pd.DataFrame, repeats: bool) -> pd.DataFrame:
+    """Each item with what its entities lead to. `edges` have `start`, `entity` and any other columns."""
+    reached: list[pd.DataFrame] = []
+    for _ in range(MOST_LEVELS if repeats else 1):
+        facts = facts[["item", "entity"]].rename(columns={"entity": "start"}).merge(edges).drop(columns="start")
+        reached.append(facts := facts.drop_duplicates())
+    return pd.concat(reached).drop_duplicates()
+
+
+def _between_entities(
+    triples: pd.DataFrame, direct: Sequence[tuple[str, pd.DataFrame]]
+) -> tuple[dict[str, pd.DataFrame], "pd.Index[int]"]:
+    """Facts by label, and the rows that they come from. A person's own links say nothing of their work."""
+    further: dict[str, pd.DataFrame] = {}
+    followed = triples.index[:0]
+    for predicate, rows in triples.groupby("label", sort=False):
+        ends = ["head", "tail"] if rows["head"].nunique() >= rows["tail"].nunique() else ["tail", "head"]
+        edges = rows[ends].apply(tidied).set_axis(["start", "entity"], axis=1)
+        if len(edges) > MOST_PARENTS * edges["start"].nunique():
+            continue
+        is_hierarchy = bool(re.search("parent|broader|sub|child|part of", str(predicate)))
+        for label, facts in direct:
+            if relation_for(label).kind != "person" and len(more := onward(facts, edges, is_hierarchy)):
+                further.setdefault(f"broader {label}" if is_hierarchy else f"{label}'s {predicate}", more)
+                is_used = edges["start"].isin(pd.concat([facts["entity"], more["entity"]]))
+                followed = followed.union(edges.index[is_used])
+    return {label: facts.reset_index(drop=True) for label, facts in further.items()}, followed
 
 
 def _item_of(links: Sheet | None, items: pd.DataFrame, report: LoadReport) -> "pd.Series[str]":

@@ -8,10 +8,12 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 import psutil
 
 from unbubble.api import Unbubble
+from unbubble.cypher.database import SOURCE
 from unbubble.errors import DatabaseError, UnbubbleError
 from unbubble.progress import log
 
@@ -21,24 +23,28 @@ REST = 10
 
 
 class Maintenance:
-    """Two jobs: a refresh of what is stored, and the switch to whatever any process has refreshed."""
+    """Runs commands on timers, and switches to whatever any process has refreshed."""
 
-    def __init__(self, app: Unbubble, refresh_every: float) -> None:
-        """`refresh_every` is the least number of seconds between two refreshes. With 0, there are none."""
+    def __init__(self, app: Unbubble, refresh_every: float, sync_every: float) -> None:
+        """Each is the least number of seconds between two runs of that command. With 0, there are none."""
         self.app = app
-        self.refresh_every = refresh_every
+        self._jobs: list[tuple[Callable[[], None], float]] = [
+            (self._renew, LOOK_EVERY),
+            (self._refresh, refresh_every),
+            (partial(self._run, "sync", "The graph's changes were not taken up"), sync_every),
+        ]
         self._stopping = threading.Event()
-        self._process: subprocess.Popen[str] | None = None
+        self._processes: dict[str, subprocess.Popen[str]] = {}
 
     def start(self) -> None:
-        threading.Thread(target=self._repeat, args=(self._renew, LOOK_EVERY), daemon=True).start()
-        if self.refresh_every:
-            threading.Thread(target=self._repeat, args=(self._refresh, self.refresh_every), daemon=True).start()
+        for job, every in self._jobs:
+            if every:
+                threading.Thread(target=self._repeat, args=(job, every), daemon=True).start()
 
     def stop(self) -> None:
         self._stopping.set()
-        if self._process:
-            self._process.kill()
+        for process in list(self._processes.values()):
+            process.kill()
 
     def _repeat(self, job: Callable[[], None], least_pause: float) -> None:
         pause = least_pause
@@ -58,24 +64,25 @@ class Maintenance:
             gc.collect()  # the old catalogue
 
     def _refresh(self) -> None:
+        if self.app.dataset().is_stale:
+            self._run("refresh", "Derived data was not refreshed")
+
+    def _run(self, command: str, failure: str) -> None:
         """In a process of its own, which leaves this one's memory and interpreter to the requests."""
-        dataset = self.app.dataset()
-        if not dataset.is_stale:
-            return
-        environment = os.environ | {"UNBUBBLE_HOME": str(self.app.home)}
+        app = self.app
+        environment = os.environ | {"UNBUBBLE_HOME": str(app.home)}
         environment.pop("UNBUBBLE_CONFIG", None)
-        if not self.app.database.local:
-            address = self.app.database.address
-            login = {"URI": address.uri, "USERNAME": address.username, "PASSWORD": address.password}
-            environment |= {f"NEO4J_{name}": value for name, value in login.items()}
-            environment["NEO4J_DATABASE"] = address.database or ""
-        command = [sys.executable, "-m", "unbubble", "refresh", f"--dataset={dataset.name}"]
+        if not app.database.local:
+            environment |= app.database.address.environment("NEO4J")
+        if app.source is not app.database:
+            environment |= app.source.address.environment(SOURCE)
+        arguments = [sys.executable, "-m", "unbubble", command, f"--dataset={app.dataset().name}"]
         with subprocess.Popen(
-            command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+            arguments, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
         ) as process:
-            self._process = process
+            self._processes[command] = process
             with suppress(psutil.Error):
                 psutil.Process(process.pid).nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
             _, said = process.communicate()
         if process.returncode and not self._stopping.is_set():
-            log.warning("Derived data was not refreshed, and will be tried again. %s", said.strip()[-500:])
+            log.warning("%s, and that will be tried again. %s", failure, said.strip()[-500:])

@@ -25,15 +25,19 @@ def serve(
     announce: Callable[[str], None] = print,
     refresh_every: float = REFRESH_EVERY,
     lists_only: bool = False,
+    sync_every: float = 0,
 ) -> None:
     """Serve the HTTP API and the page until interrupted. `announce` is told the address once it answers.
 
-    Derived data is refreshed at most every `refresh_every` seconds, or with 0, never.
+    Derived data is refreshed at most every `refresh_every` seconds, or with 0, never. `sync_every` does the same
+    for a dataset that was loaded from a graph.
     `lists_only` starts without learning the vectors of `explore` and `bubble`.
     """
     token = os.environ.get("UNBUBBLE_TOKEN") or None
     with _bound(host, port, token) as listener, ExitStack() as stack:
         example = app.overview().example_user
+        if sync_every:
+            log.info("%s", app.sync())
         import torch
         import uvicorn
 
@@ -53,7 +57,7 @@ def serve(
         )
         gc.freeze()
         gc.set_threshold(20_000)
-        maintenance = Maintenance(app, refresh_every)
+        maintenance = Maintenance(app, refresh_every, sync_every)
         stack.callback(maintenance.stop)
         maintenance.start()
         listener.listen(config.backlog)

@@ -32,7 +32,7 @@ CALL (d, users, items, fresh) {
   UNWIND fresh AS i
   WITH i, users[$user[i]] AS user, items[$item[i]] AS item, $key[i] IS NULL AND $time[i] IS NULL AS is_bare
   CREATE (user)-[:$($edge[i]) {
-    position: d.logged + i, time: coalesce($time[i], $default_time), appended: true,
+    position: d.logged + i, time: coalesce($time[i], $default_time), appended: nullIf($appended, false),
     rating: $rating[i], weight: $weight[i], key: $key[i],
     batch: CASE WHEN is_bare THEN $batch END, received: CASE WHEN is_bare THEN $now END
   }]->(item)
@@ -47,7 +47,7 @@ CALL (d, counted) {
 }
 SET d.users = d.users + newcomers, d.events = d.events + size(fresh)
 WITH d, fresh, size(fresh) > 0 AS has_stored
-SET d.logged = d.logged + CASE WHEN has_stored THEN size($user) ELSE 0 END, d.appended = d.appended OR has_stored,
+SET d.logged = d.logged + CASE WHEN has_stored THEN size($user) ELSE 0 END, d.appended = d.appended OR (has_stored AND $appended),
   d.rated = d.rated OR any(i IN fresh WHERE $rating[i] IS NOT NULL),
   d.keyed = d.keyed OR any(i IN fresh WHERE $key[i] IS NOT NULL)
 RETURN size(fresh) AS stored
