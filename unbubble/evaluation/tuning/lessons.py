@@ -112,7 +112,7 @@ class Curriculum:
         events = self.graph.events
         for number, cut_off in enumerate(self.cut_offs):
             then = replace(self.past, events=table("events", events[events["time"] < cut_off]))
-            yield Course(then, cut_off, has_network=not number)
+            yield Course(then, cut_off, has_network=not (number or self.moves))
 
     def lessons(self, course: Course) -> Iterator[Lesson]:
         teacher = _Teacher(course.source.catalogue, np.random.default_rng(abs(course.cut_off or 0)))

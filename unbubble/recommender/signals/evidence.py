@@ -61,10 +61,14 @@ class EvidenceReader:
         return len(context.choices.item) < max(1, self.shortest_history)
 
     def __call__(self, query: Query, items: ItemList) -> Evidence:
+        """On a log that moves, a list for a date does without the network.
+
+        It could be taught only by the latest window, as it has trained on the others, and one window teaches badly.
+        """
         context = query.context
         is_guest = self.is_guest(context)
         is_dated = query.catalogue.schema.timed and (context.now is not None or (is_guest and self.moves))
-        has_network = query.encoding is not None and not is_guest
+        has_network = query.encoding is not None and not is_guest and not (is_dated and self.moves)
         signals = np.zeros((len(NAMES), query.catalogue.items), np.float32)
         self._nearness(signals, context, ordered=query.catalogue.schema.timed and not is_guest)
         if is_guest:  # none of the guests that taught the ranker disliked anything
