@@ -8,11 +8,12 @@
 #   export UNBUBBLE_TOKEN=$(openssl rand -hex 16)
 #   docker compose run --rm unbubble load-kg sample
 #   docker compose --profile service up --detach
+#   docker compose exec unbubble unbubble backup --out /home/unbubble/today.backup
 services:
   unbubble:
     profiles: ["service"]
     build: .
-    command: ["serve", "--host", "0.0.0.0"]
+    command: ["serve", "--host", "0.0.0.0", "--workers", "${UNBUBBLE_WORKERS:-1}", "--train-every", "21600"]
     restart: unless-stopped
     depends_on:
       neo4j:
@@ -21,12 +22,17 @@ services:
       - "127.0.0.1:8000:8000"
     volumes:
       - home:/home/unbubble
+    healthcheck:
+      test: ["CMD", "python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/api/ready')"]
+      start_period: 30m # the first start may train
     environment:
       NEO4J_URI: "bolt://neo4j:7687"
       NEO4J_PASSWORD: "${NEO4J_PASSWORD}"
       NEO4J_BROWSER_URL: "http://127.0.0.1:7474/browser/"
       NEO4J_BROWSER_URI: "bolt://127.0.0.1:7687"
       UNBUBBLE_TOKEN: "${UNBUBBLE_TOKEN:-}" # with none, the service refuses to start
+      UNBUBBLE_EVENTS_TOKEN: "${UNBUBBLE_EVENTS_TOKEN:-}"
+      UNBUBBLE_READ_TOKEN: "${UNBUBBLE_READ_TOKEN:-}"
       UNBUBBLE_ERASURE_KEY: "${UNBUBBLE_ERASURE_KEY:-}" # needed only if another home uses this server too
 
   neo4j:

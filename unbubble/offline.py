@@ -4,6 +4,8 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -11,23 +13,27 @@ import pandas as pd
 
 from unbubble import folders
 from unbubble.cpus import fit_thread_pools
+from unbubble.errors import FormatError
 from unbubble.gnn import distributed
 from unbubble.gnn.checkpoints import discard_checkpoints
 from unbubble.gnn.model import Model, load_model, save_model
 from unbubble.gnn.settings import TrainSettings
 from unbubble.graph.knowledge import KnowledgeGraph
-from unbubble.graph.snapshot import Snapshot
+from unbubble.graph.snapshot import Snapshot, catalogue_of
 from unbubble.graph.source import Catalogue, GraphSource
 from unbubble.ingest.values import check_leading_zeros
 from unbubble.progress import log, track
 from unbubble.recommender.config import Config
-from unbubble.recommender.engine import USERS_AT_ONCE, Recommender
+from unbubble.recommender.engine import USERS_AT_ONCE, Recommender, saved_settings
 from unbubble.recommender.filters import Selection
 from unbubble.recommender.placement import is_outgrown, is_useless
 from unbubble.recommender.query import UserContext
 from unbubble.recommender.request import Request, user_id
 from unbubble.recommender.results import ExplainedList
+from unbubble.recommender.settings import FITTED, ListSettings
 
+MOST_WARM_STARTS = 6
+"""In a row. The next run starts afresh, and so renews the ranker."""
 _next_warning: dict[str, float] = {}
 
 
@@ -38,17 +44,44 @@ def train_and_save(
     seed: int = 0,
     epochs: int | None = None,
     device: str | None = None,
+    warm: bool = False,
 ) -> Model:
-    """Train the serving model of `graph`'s dataset."""
-    from unbubble.evaluation.tuning.fit import fit
+    """Train a model of `graph`'s dataset, and put it in service unless it is clearly worse than the one that is.
+
+    With `warm`, it starts from that one's weights where it can. Returns the model in service.
+    """
+    from unbubble.evaluation.gate import Gate, Verdict
+    from unbubble.evaluation.tuning.fit import fit, refit
     from unbubble.gnn.train import Trainer  # serving never imports PyTorch Geometric
 
-    folder = folders.model_folder(home, graph.name)
-    model = fit(graph, TrainSettings.checked(seed=seed, epochs=epochs), Trainer(device, folder), config.settings)
-    save_model(model, folder)
+    folder, serving = folders.model_folder(home, graph.name), None
+    with suppress(FormatError):
+        serving = stored_model(catalogue := catalogue_of(graph), home)
+        serving = None if serving and is_outgrown(serving, catalogue) else serving
+    gate = Gate.of(graph, serving) if serving else None
+    seen, trainer = gate.train if gate else graph, Trainer(device, folder)
+    if warm and serving and not epochs and _can_go_on(serving, graph):
+        model = refit(serving, seen, seed, trainer)
+    else:
+        fitted = {name: getattr(saved_settings(serving), name) for name in FITTED if warm and serving}
+        settings = ListSettings.checked(**fitted).overridden_by(config.settings)
+        model = fit(seen, TrainSettings.checked(seed=seed, epochs=epochs), trainer, settings)
+
+    verdict = gate.verdict(model) if gate else Verdict(True, "")
+    about = {"events": len(graph.events), "cut": min(int(graph.events["time"].max()), time.time_ns())}
+    model = replace(model, provenance=model.provenance.model_copy(update=about | {"check": verdict.said}))
+    version = save_model(model, folder, verdict.passes)
     discard_checkpoints(folder)
-    log.info("Saved the model in %s", folder)
-    return model
+    if serving and not verdict.passes:
+        log.warning("%s To use it all the same, run `unbubble models use %s`.", verdict.said, version)
+        return serving
+    log.info("Saved the model %s in %s. %s", version, folder, verdict.said)
+    return replace(model, version=version)
+
+
+def _can_go_on(model: Model, graph: KnowledgeGraph) -> bool:
+    is_alike = model.description.relations == graph.schema.walked
+    return is_alike and model.ranker is not None and model.provenance.warm_starts < MOST_WARM_STARTS
 
 
 def stored_model(catalogue: Catalogue, home: Path) -> Model | None:

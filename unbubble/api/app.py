@@ -5,6 +5,8 @@ torch is imported only once a model is needed, so that a mistake or an unreachab
 
 from __future__ import annotations
 
+import time
+import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -23,10 +25,11 @@ from unbubble.api.keywords import (
     SimulationKeywords,
     SurveyKeywords,
 )
+from unbubble.api.operations import Operations
 from unbubble.api.own_graph import OwnGraph
 from unbubble.api.state import ServingState
+from unbubble.cypher import experiments, surveys
 from unbubble.cypher import feedback as stored_feedback
-from unbubble.cypher import surveys
 from unbubble.cypher.browser import browser_link
 from unbubble.cypher.database import patiently
 from unbubble.cypher.datasets import describe_datasets
@@ -43,7 +46,16 @@ from unbubble.recommender.filters import Selection
 from unbubble.recommender.query import UserContext
 from unbubble.recommender.ranker import GivenScores
 from unbubble.recommender.request import Request, Rules, check_k, user_id
-from unbubble.recommender.results import ExplainedList, Explanation, Item, ItemDetails, Overview, Profile, Receipt
+from unbubble.recommender.results import (
+    ExplainedList,
+    Explanation,
+    Item,
+    ItemDetails,
+    Overview,
+    Profile,
+    Receipt,
+    ShownList,
+)
 from unbubble.studies.explore.survey import Survey, summary
 
 if TYPE_CHECKING:
@@ -55,8 +67,8 @@ if TYPE_CHECKING:
 Moment = str | datetime | None
 
 
-class Unbubble(OwnGraph):
-    """`dataset` defaults to the one loaded last, and stays that one until this object loads another.
+class Unbubble(OwnGraph, Operations):
+    """`dataset` is by default the one that this home loaded last, and stays so until this object loads another.
 
     `home` and `address` default to `UNBUBBLE_HOME` and the `NEO4J_*` variables; with no address, a local server is
     used. Wherever one item is named, its id or its title will do. Threads may share one object.
@@ -157,12 +169,15 @@ class Unbubble(OwnGraph):
         if dataset == self._name:
             self._name, self._state = self._named, None
 
-    def train(self, seed: int = 0, epochs: int | None = None, device: str | None = None) -> None:
-        """Train on the events that are stored now, and put the model in service."""
+    def train(self, seed: int = 0, epochs: int | None = None, device: str | None = None, warm: bool = False) -> None:
+        """Train on the events that are stored now, and put the model in service unless it is clearly the worse.
+
+        `warm` starts from the serving model's weights, and takes a fraction of the time.
+        """
         graph = self.refresh()
         from unbubble.offline import train_and_save
 
-        train_and_save(graph, self.home, self.config, seed, epochs, device)
+        train_and_save(graph, self.home, self.config, seed, epochs, device, warm)
 
     def recommend(
         self,
@@ -183,6 +198,31 @@ class Unbubble(OwnGraph):
         the place of the model's. Without them, this trains first if there is no model.
         """
         request = Request.checked(k=k, diversity=diversity, at=at, **filters)
+        return self._list(user, request, liked, disliked, scores, None)
+
+    def show(
+        self,
+        user: Id | None = None,
+        *,
+        liked: Iterable[Id] | None = None,
+        disliked: Iterable[Id] = (),
+        scores: Mapping[Any, float] | None = None,
+        **asked: Any,
+    ) -> ShownList:
+        """As `recommend`, for a list that a person will see. In an experiment, it is their arm's, and is logged."""
+        list_id = uuid.uuid4().hex
+        listed = self._list(user, Request.checked(**asked), liked, disliked, scores, list_id)
+        return ShownList(**vars(listed), list_id=list_id)
+
+    def _list(
+        self,
+        user: Id | None,
+        request: Request,
+        liked: Iterable[Id] | None,
+        disliked: Iterable[Id],
+        scores: Mapping[Any, float] | None,
+        list_id: str | None,
+    ) -> ExplainedList:
         likes = text_ids(() if liked is None else liked)
         dislikes = text_ids(disliked)
         scorer = None if scores is None else GivenScores(scores)
@@ -198,7 +238,13 @@ class Unbubble(OwnGraph):
             selection.notes += notes
             if selection.notes and state.has_news:
                 state.source.lacks_items = True  # what was not found may be new
-            (listed,) = state.recommender(scorer).lists([context], selection)
+            experiment = state.experiment if list_id and user is not None else None
+            arm = experiment.arm_of(context.user) if experiment else None
+            (listed,) = state.recommender(scorer, arm).lists([context], selection)
+            if experiment:
+                shown = {"list_id": list_id, "experiment": experiment.name, "arm": arm, "user": context.user}
+                items = [entry.item for entry in listed.items]
+                experiments.log_shown(self.database, state.dataset, shown | {"time": time.time_ns(), "items": items})
             return listed
 
         return self.with_state(attempt, check=user is None)

@@ -65,6 +65,11 @@ class Connection:
             self.config = self.config.updated(changes)
             self._state = None
 
+    @property
+    def last_state(self) -> ServingState | None:
+        """Whatever is in memory, with no question to Neo4j."""
+        return self._state
+
     @contextmanager
     def never_training(self) -> Iterator[None]:
         self.may_train = False
@@ -114,7 +119,8 @@ class Connection:
             if not old.has_news:
                 return False
         state = self._new_state()
-        state.recommender()
+        for arm in (None, *(state.experiment.arms if state.experiment else ())):
+            state.recommender(arm=arm)
         with self._state_lock:
             self._state = state if self._state is old else self._state
         return True

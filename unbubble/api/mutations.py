@@ -104,7 +104,7 @@ def erase_from(database: Database, dataset: Dataset, user: str, is_stored: bool)
     # Again, for feedback or a join that was on its way while the erasure was first recorded.
     for erased in (user, *users.read_joins(database, dataset.name, user)["visitor"]):
         erasures.record(erased)
-    return {"events": events, **traces}
+    return {"events": events, "feedback": traces["feedback"], "surveys": traces["surveys"]}
 
 
 def _without_erased(erasures: Erasures, graph: KnowledgeGraph, report: LoadReport) -> KnowledgeGraph:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from unbubble import folders
 from unbubble.cypher.database import Database
 from unbubble.cypher.datasets import Dataset
+from unbubble.cypher.experiments import running
 from unbubble.cypher.export import export
 from unbubble.cypher.source import CypherSource
 from unbubble.errors import FormatError, InputError
@@ -41,6 +42,7 @@ class ServingState:
         self.home = home
         self.config = config
         self.may_train = may_train
+        self.experiment = running(dataset)
         self.source = CypherSource(database, dataset)
         self.catalogue = self.source.catalogue
         self.titles = titles_of(self.catalogue)
@@ -65,11 +67,16 @@ class ServingState:
         graph = export(self.database, self.dataset, users=None if events else ())
         return graph.up_to(self.catalogue.items, len(self.catalogue.reach))
 
-    def recommender(self, scorer: Scorer | None = None) -> Recommender:
-        """Over the model that is on disk now, whichever process put it there; or with no model, over a scorer."""
+    def recommender(self, scorer: Scorer | None = None, arm: str | None = None) -> Recommender:
+        """Over the model that is in service now, whichever process put it there; or with no model, over a scorer.
+
+        `arm` is one of the running experiment's.
+        """
+        config = self.config.updated(self.experiment.arms[arm]) if self.experiment and arm else self.config
         if scorer:
-            return Recommender(None, self.source, self.config.settings, self.config.scored_by(scorer).stages)
-        return self._part("recommender", self._placed, lambda: self._version(folders.MODEL_MANIFEST))
+            return Recommender(None, self.source, config.settings, config.scored_by(scorer).stages)
+        name = "recommender", arm
+        return self._part(name, lambda: self._placed(name, config), lambda: self._version(folders.MODEL_MANIFEST))
 
     def explorer(self, factors: tuple[str, ...] | None = None) -> Explorer:
         from unbubble.studies.explore.explorer import Explorer
@@ -100,22 +107,22 @@ class ServingState:
     def _version(self, files: str) -> tuple[tuple[int, int], ...]:
         return tuple(sorted((file.st_ino, file.st_mtime_ns) for file in map(Path.stat, self.folder.glob(files))))
 
-    def _placed(self) -> Recommender:
-        if not self.config.needs_model:
-            return Recommender(None, self.source, self.config.settings, self.config.stages)
+    def _placed(self, name: Hashable, config: Config) -> Recommender:
+        if not config.needs_model:
+            return Recommender(None, self.source, config.settings, config.stages)
         from unbubble.offline import recommender_over, serving_model, stored_model
 
         try:
             if self.may_train:
-                model = serving_model(self.catalogue, self.home, self.config, self.graph)
+                model = serving_model(self.catalogue, self.home, config, self.graph)
             elif not (model := stored_model(self.catalogue, self.home)):
                 log.warning(
                     "No model fits %s, so lists are only popular ones. Run `unbubble train`.", self.dataset.name
                 )
-            return recommender_over(self.source, model, self.config)
+            return recommender_over(self.source, model, config)
         except (FormatError, InputError) as error:
-            if "recommender" not in self._parts:
+            if name not in self._parts:
                 raise
             log.warning("%s The model in memory stays in service.", error)
-            _, in_service = self._parts["recommender"]
+            _, in_service = self._parts[name]
             return in_service

@@ -16,6 +16,7 @@ from unbubble.cli.evaluation import evaluate
 from unbubble.cli.exploring import explore, survey
 from unbubble.cli.feedback import erase, feedback, join
 from unbubble.cli.lists import browse, demo, explain, recommend, settings
+from unbubble.cli.operations import backup, experiment, models, restore, user_data
 from unbubble.cli.server import db, doctor, serve
 from unbubble.errors import UnbubbleError
 from unbubble.progress import show_on_stderr
@@ -58,5 +59,6 @@ def main() -> None:
 for command in (
     *(demo, load_kg, sync, datasets, export, refresh, train, recommend, explain, settings, browse),
     *(feedback, join, erase, explore, survey, bubble, audit, simulate, evaluate, serve, db, doctor),
+    *(models, backup, restore, user_data, experiment),
 ):
     main.add_command(command)

@@ -162,12 +162,19 @@ def refresh(dataset: str | None) -> None:
 @options.seed
 @options.epochs
 @options.device
+@click.option("--warm", is_flag=True, help="Start from the serving model, which takes a fraction of the time.")
 @click.option("--vectors", is_flag=True, help="Also learn the vectors for `explore` now, not on its first use.")
 @options.saved
 @options.config
 @options.dataset
 def train(
-    seed: int, epochs: int | None, device: str | None, vectors: bool, saved: Path | None, dataset: str | None
+    seed: int,
+    epochs: int | None,
+    device: str | None,
+    warm: bool,
+    vectors: bool,
+    saved: Path | None,
+    dataset: str | None,
 ) -> None:
     """Train the dataset's model.
 
@@ -180,7 +187,7 @@ def train(
         graph = options.open_graph(saved, dataset) if saved else options.open_app(dataset).refresh()
         from unbubble.offline import train_and_save
 
-        train_and_save(graph, folders.home(), config, seed, epochs, device)
+        train_and_save(graph, folders.home(), config, seed, epochs, device, warm)
         if vectors:
             from unbubble.studies.vectors.sequences import default_factors, learn_and_save
 

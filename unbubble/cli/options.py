@@ -39,7 +39,7 @@ out_folder = click.option("--out", type=click.Path(file_okay=False, path_type=Pa
 saved = click.option(
     "--from", "saved", type=click.Path(path_type=Path), metavar="DIR", help="Use this export, and no Neo4j."
 )
-dataset = click.option("--dataset", metavar="NAME", help="Use this dataset, not the one loaded last.")
+dataset = click.option("--dataset", metavar="NAME", help="Use this dataset, not the one that this home loaded last.")
 seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 epochs = click.option(
     "--epochs", type=click.IntRange(1), help="Passes over the events. By default, set from their number."

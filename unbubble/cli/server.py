@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -31,14 +31,23 @@ if TYPE_CHECKING:
     help="The least time between two runs of `refresh`. 0 leaves it to you.",
 )
 @click.option("--sync-every", type=click.FloatRange(0), default=0, metavar="SECONDS", help="Run `sync` on a timer.")
+@click.option("--train-every", type=click.FloatRange(0), default=0, metavar="SECONDS", help="Likewise `train --warm`.")
+@click.option("--workers", type=click.IntRange(1, 256), default=1, help="Processes, each of which uses one core.")
+@click.option(
+    "--request-log",
+    type=click.Choice(["none", "routes", "users"]),
+    default="routes",
+    show_default=True,
+    help="A line of JSON on stderr for each request. Only `users` names them.",
+)
 @click.option("--lists-only", is_flag=True, help="Start sooner, without learning the vectors of explore and bubble.")
 @options.config
 @options.dataset
-def serve(port: int, host: str, refresh_every: float, sync_every: float, lists_only: bool, dataset: str | None) -> None:
+def serve(dataset: str | None, **how: Any) -> None:
     """Serve the HTTP API and the page, with the model kept warm."""
     from unbubble.web.run import serve as run
 
-    run(options.open_app(dataset), host, port, click.echo, refresh_every, lists_only, sync_every)
+    run(options.open_app(dataset), announce=click.echo, **how)
 
 
 @click.group()

@@ -1,5 +1,6 @@
 """Named datasets, each of which points at the one copy of its graph that is in service."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
 import pandas as pd
@@ -7,10 +8,12 @@ import pandas as pd
 from unbubble.cypher.database import Database, Transaction
 from unbubble.cypher.statements import statement
 from unbubble.errors import DatabaseError, GraphReplacedError, NotFoundError, check_format
+from unbubble.folders import write_atomically
 from unbubble.graph.records import Stored
 from unbubble.graph.schema import Schema
 
 FORMAT = 4
+CURRENT = "current-dataset"
 LOG_START = 2**40
 """The position of the first event that is logged after a load. Those that were loaded have lower ones."""
 
@@ -53,6 +56,8 @@ class Dataset(NamedTuple):
     items: int = 0
     entities: int = 0
     events: int = 0
+    experiment: str | None = None
+    """The one that is running, as JSON."""
 
     @classmethod
     def of(cls, properties: dict[str, Any]) -> Self:
@@ -118,25 +123,43 @@ def edge_types(schema: Schema) -> list[str]:
 
 
 def dataset_names(database: Database) -> list[str]:
-    """The one loaded last comes first."""
-    return [record["name"] for record in database.read(statement("datasets"))]
+    """The current one comes first."""
+    return [record["name"] for record in _current_first(database, database.read(statement("datasets")))]
+
+
+def make_current(database: Database, name: str) -> None:
+    """For this home alone."""
+    with suppress(OSError):  # a home that can't be written goes by the dataset loaded last
+        database.home.mkdir(parents=True, exist_ok=True)
+        write_atomically(database.home / CURRENT, name.encode())
+
+
+def _current_first(database: Database, records: list[Any]) -> list[Any]:
+    """They come with the one loaded last first. A home that has loaded none adopts that one."""
+    file = database.home / CURRENT
+    if records and not file.exists():
+        make_current(database, records[0]["name"])
+    current = file.read_bytes().decode() if file.exists() else None
+    return sorted(records, key=lambda record: record["name"] != current)
 
 
 def describe_datasets(database: Database) -> pd.DataFrame:
     """The current one comes first. `loaded` is missing for one whose first load has not finished."""
     columns = ["name", "loaded", "users", "items", "feedback", "surveys", "erasures"]
-    frame = pd.DataFrame([record.data() for record in database.read(statement("describe_datasets"))], columns=columns)
+    order = {name: place for place, name in enumerate(dataset_names(database))}
+    records = sorted(database.read(statement("describe_datasets")), key=lambda row: order.get(row["name"], len(order)))
+    frame = pd.DataFrame([record.data() for record in records], columns=columns)
     return frame.assign(loaded=pd.to_datetime(frame["loaded"].astype("float64"), unit="s", utc=True))
 
 
 def find_dataset(database: Database, name: str | None) -> Dataset:
-    """With no name, the one loaded last."""
+    """With no name, the current one: that which this home loaded last."""
     records = database.read(statement("datasets"))
     if not records:
         raise NotFoundError(
             "No dataset is loaded. Run `unbubble load-kg`, or `unbubble load-kg sample` for a small one."
         )
-    for record in records:
+    for record in _current_first(database, records) if name is None else records:
         if name in (None, record["name"]):
             return Dataset.of(record["properties"])
     loaded = ", ".join(repr(record["name"]) for record in records)

@@ -15,7 +15,7 @@ from filelock import FileLock
 from unbubble.cypher.database import Database
 from unbubble.cypher.statements import statement
 from unbubble.errors import InputError
-from unbubble.folders import write_atomically
+from unbubble.folders import model_folder, write_atomically
 from unbubble.graph.knowledge import table
 
 KEY_FILE, KEY_VARIABLE = "erasure.key", "UNBUBBLE_ERASURE_KEY"
@@ -34,6 +34,7 @@ class Erasures:
     def __init__(self, database: Database, dataset: str) -> None:
         self.database, self.dataset = database, dataset
         self._file = database.home / KEY_FILE
+        self._ledger = database.home / "erasures" / model_folder(database.home, dataset).name
         self._key = self._stored_key()
 
     def among(self, users: Sequence[str]) -> set[str]:
@@ -52,11 +53,14 @@ class Erasures:
         """Also deletes the user's feedback and surveys."""
         self._checked()
         self._need_key()
+        self._note(self._digests(user)[:1], self._fingerprints[0])
         self.database.write(statement("erase"), repeatable=True, user=user, **self._about(user))
 
     def lift(self, user: str) -> bool:
         """Whether the user was erased."""
         self._checked()
+        if self._ledger.exists():
+            self._note(self._digests(user), "")
         return bool(self.database.write(statement("lift_erasure"), repeatable=False, **self._about(user))[0][0])
 
     def write_unless_erased(self, user: str, name: str, /, **parameters: object) -> None:
@@ -72,6 +76,33 @@ class Erasures:
         """As an export holds them."""
         stored = self._read()
         return table("erasures", stored[stored["key"] != ""])
+
+    def noted(self) -> pd.DataFrame:
+        """Those that this home made. They outlast the loss of the server, so that a restore still heeds them."""
+        lines = self._ledger.read_text("ascii").splitlines() if self._ledger.exists() else []
+        keys = {digest: key for digest, _, key in (line.partition(" ") for line in lines)}
+        return table("erasures", [(digest, key) for digest, key in keys.items() if key])
+
+    def _note(self, digests: list[str], key: str) -> None:
+        """With no key, they are lifted."""
+        self._ledger.parent.mkdir(parents=True, exist_ok=True)
+        with self._ledger.open("a", encoding="ascii") as file:
+            file.writelines(f"{digest} {key}\n" for digest in digests)
+
+    def secret(self) -> str:
+        """The key of those that are stored, or with none, an empty one."""
+        return self._key if len(self._checked()) else ""
+
+    def adopt(self, key: str) -> None:
+        """That of a backup."""
+        if key and self._key not in ("", key):
+            raise InputError(
+                f"This home's {KEY_FILE} is not the one that the backup's erasures were made with, so nothing was "
+                "restored. Restore it into an empty home."
+            )
+        if key:
+            self._need_key(key)
+        self._checked()
 
     def usable(self, exported: pd.DataFrame) -> pd.DataFrame:
         """Those of an export that this home's key can recognise in this dataset."""
@@ -135,11 +166,11 @@ class Erasures:
             )
         return key.strip()
 
-    def _need_key(self) -> None:
+    def _need_key(self, given: str = "") -> None:
         if self._key:
             return
         self._file.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self._file.with_suffix(".lock")):
             if not self._stored_key():
-                write_atomically(self._file, secrets.token_hex(32).encode(), private=True)
+                write_atomically(self._file, (given or secrets.token_hex(32)).encode(), private=True)
         self._key = self._stored_key()

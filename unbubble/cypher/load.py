@@ -6,7 +6,15 @@ from typing import Any
 
 from unbubble.cypher import aura, copies
 from unbubble.cypher.database import Database
-from unbubble.cypher.datasets import FORMAT, LOG_START, Dataset, create_constraints, edge_types, find_dataset
+from unbubble.cypher.datasets import (
+    FORMAT,
+    LOG_START,
+    Dataset,
+    create_constraints,
+    edge_types,
+    find_dataset,
+    make_current,
+)
 from unbubble.cypher.statements import statement
 from unbubble.cypher.upgrade import upgrade
 from unbubble.cypher.writes import Writes
@@ -41,6 +49,7 @@ def load(database: Database, graph: KnowledgeGraph, over: Dataset | None = None)
         with suppress(DatabaseError):  # the next load clears up, as it does after a kill
             copies.abandon(database, graph.name, copy.number)
         raise
+    make_current(database, graph.name)
     copies.delete_spare_copies(database, graph.name)
 
 

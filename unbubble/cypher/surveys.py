@@ -19,4 +19,10 @@ def store(database: Database, dataset: Dataset, survey: dict[str, Any]) -> None:
 
 
 def read(database: Database, dataset: str) -> list[dict[str, Any]]:
-    return database.read(statement("read_surveys"), dataset=dataset)[0][0]
+    """Each has its time in ISO 8601."""
+    surveys = database.read(statement("read_surveys"), dataset=dataset)[0][0]
+    return [survey | {"time": survey["time"].iso_format()} for survey in surveys]
+
+
+def restore(database: Database, dataset: str, surveys: list[dict[str, Any]]) -> None:
+    database.write(statement("restore_surveys"), repeatable=True, dataset=dataset, rows=surveys)

@@ -72,6 +72,15 @@ class GraphEmbeddings(nn.Module):
         output = torch.addcmul(from_entities, own, keeps_id[:, None])
         return ItemVectors(own + from_entities, output, bias * keeps_id, entities)
 
+    def start_from(self, nodes: Tensor, is_known: Tensor, bias: Tensor, relations: Tensor) -> None:
+        """A trained model's vectors, [nodes, width], in which an item's includes its entities'."""
+        table = self.transe.node_emb.weight
+        nodes, is_known = nodes.to(table.device), is_known.to(table.device)
+        table[is_known] = nodes[is_known]
+        table[: self.items] -= self.bags(table[self.items :]) * is_known[: self.items, None]
+        self.bias.copy_(bias)
+        self.transe.rel_emb.weight[: len(relations)] = relations.to(table.device)
+
     def nodes(self, index: Tensor) -> Tensor:
         """[n] -> [n, width], for distinct and ascending nodes. To save time, an item gives its entities no gradient."""
         table = self.transe.node_emb.weight

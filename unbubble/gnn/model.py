@@ -5,16 +5,16 @@ It knows items and entities by id, so it outlives the copy of the graph that tra
 
 import hashlib
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 
 import safetensors.torch
 import torch
-from filelock import FileLock
 from torch import Tensor, nn
 
 from unbubble.errors import FormatError, check_format
-from unbubble.folders import MODEL_MANIFEST, write_atomically
+from unbubble.folders import MODEL_MANIFEST
+from unbubble.gnn import versions
 from unbubble.gnn.encoder import HistoryEncoder
 from unbubble.gnn.hops import HopScorer
 from unbubble.gnn.ranker import RankerNet
@@ -67,37 +67,38 @@ class Model:
     tables: ItemTables | None = None
     ranker: RankerNet | None = None
     """With none, as on very little data, the signals are added up with the weights of the settings."""
+    provenance: versions.Provenance = field(default_factory=versions.Provenance)
+    version: str | None = None
+    """Once it has been saved."""
 
 
-TABLES = [field.name for field in fields(Model) if field.type is Tensor]
+TABLES = [own.name for own in fields(Model) if own.type is Tensor]
 
 
-def save_model(model: Model, folder: Path) -> None:
-    """The new weights go beside the old, and replacing the manifest switches to them."""
+def save_model(model: Model, folder: Path, in_service: bool = True) -> str:
+    """Returns its version."""
     weights = _serialised(model)
     checksum = hashlib.sha256(weights).hexdigest()
     manifest = {"format": FORMAT, "sha256": checksum, "model": model.description.model_dump()}
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "lock"):
-        write_atomically(_weights_file(folder, checksum), weights)
-        write_atomically(folder / MODEL_MANIFEST, json.dumps(manifest).encode())
-        for old in set(folder.glob("weights-*")) - {_weights_file(folder, checksum)}:
-            old.unlink()
+    versions.add(folder, manifest | {"provenance": model.provenance.model_dump(mode="json")}, weights, in_service)
+    return checksum[: versions.DIGITS]
 
 
 def load_model(folder: Path) -> Model:
+    """The one in service."""
     try:
-        with FileLock(folder / "lock"):
-            manifest = json.loads((folder / MODEL_MANIFEST).read_bytes())
-            check_format(f"The model in {folder}", manifest["format"], FORMAT)
-            weights = _weights_file(folder, manifest["sha256"]).read_bytes()
+        check_format(f"The model in {folder}", json.loads((folder / MODEL_MANIFEST).read_bytes())["format"], FORMAT)
+        manifest, weights = versions.serving_files(folder)
+        provenance = versions.provenance_of(manifest, folder / MODEL_MANIFEST)
         if hashlib.sha256(weights).hexdigest() != manifest["sha256"]:
             raise ValueError("its weights do not match their checksum")
         description = Description.model_validate(manifest["model"])
         if "shift_share" in description.listing:  # its name in format 2
             description.listing["long_tail_share"] = description.listing.pop("shift_share")
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise FormatError(f"The model in {folder} can't be read: {error}. Run `unbubble train`.") from error
+        raise FormatError(
+            f"The model in {folder} can't be read: {error}. Run `unbubble train`, or `unbubble models use`."
+        ) from error
     tensors = safetensors.torch.load(weights)
     tensors.setdefault("factors", torch.zeros(len(description.items), 0))  # format 1 has none
     tables = {name: tensors.pop(name) for name in TABLES}
@@ -113,7 +114,13 @@ def load_model(folder: Path) -> Model:
         ranker.load_state_dict(part(RANKER))
     arrays = {name: tensor.numpy() for name, tensor in part(ITEM_TABLES).items()}
     return Model(
-        description, network, **tables, tables=ItemTables.from_arrays(arrays) if arrays else None, ranker=ranker
+        description,
+        network,
+        **tables,
+        tables=ItemTables.from_arrays(arrays) if arrays else None,
+        ranker=ranker,
+        provenance=provenance,
+        version=manifest["sha256"][: versions.DIGITS],
     )
 
 
@@ -128,7 +135,3 @@ def _serialised(model: Model) -> bytes:
     if model.tables:
         tensors |= {ITEM_TABLES + name: torch.tensor(array) for name, array in model.tables.to_arrays().items()}
     return safetensors.torch.save({name: tensor.contiguous().clone() for name, tensor in tensors.items()})
-
-
-def _weights_file(folder: Path, checksum: str) -> Path:
-    return folder / f"weights-{checksum[:16]}.safetensors"

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch.nn.parallel import DistributedDataParallel
 from torch.optim import Optimizer, lr_scheduler
@@ -21,11 +22,13 @@ from unbubble.gnn.model import Description, Model, Network
 from unbubble.gnn.muon import Muon
 from unbubble.gnn.objective import Objective
 from unbubble.gnn.settings import TrainSettings
+from unbubble.graph.arrays import Alignment
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.snapshot import Snapshot
 from unbubble.progress import log, track
 
 FIRST_PART = 0.8  # of the steps
+WARM = "network/"
 WARM_UP = 0.1  # of the steps
 INITIAL_RATE = 0.04  # of the peak
 WALK_STEP_COST = 2
@@ -57,6 +60,20 @@ class Trainer:
         earlier, state = self._part(past, settings, math.ceil(FIRST_PART * steps), {})
         return earlier, self._part(graph, settings, steps, state)[0]
 
+    def onward(self, model: Model, graph: KnowledgeGraph, settings: TrainSettings) -> Model:
+        """From that model's weights. It has the same relations and widths."""
+        items = Alignment(model.description.items, graph.items["id"].tolist())
+        entities = Alignment(model.description.entities, graph.entities["id"].tolist())
+        start = model.network.state_dict(prefix=WARM) | {
+            "nodes": torch.from_numpy(
+                np.vstack([items.take(model.item_vectors.numpy()), entities.take(model.entity_vectors.numpy())])
+            ),
+            "is_known": torch.from_numpy(~np.concatenate([items.is_new, entities.is_new])),
+            "bias": torch.from_numpy(items.take(model.item_bias.numpy())),
+            "relations": model.relation_vectors,
+        }
+        return self._part(graph, settings, settings.planned_steps(graph), start)[0]
+
     def _part(self, graph: KnowledgeGraph, settings: TrainSettings, until: int, start: State) -> tuple[Model, State]:
         steps = until - int(start.get("done", 0))
         log.info(f"Training the network on {len(graph.events):,} events: {steps:,} steps on {self.device}")
@@ -85,7 +102,7 @@ def _run(
         objective = Objective(source, modules, regularised, device).to(device)
         batches = Batches(graph, regularised, device)
         optimisers = _optimisers(objective, bfloat16)
-        done = restore(saved, objective, optimisers)
+        done = restore(saved, objective, optimisers) if "done" in saved else _start_from(saved, objective)
         schedules = [_warm_up_and_cosine(optimiser, batches.steps, done) for optimiser in optimisers]
         is_shared = distributed.size() > 1
         loss_of = DistributedDataParallel(objective, find_unused_parameters=True) if is_shared else objective
@@ -104,6 +121,15 @@ def _run(
     state = state_of(until, objective, optimisers)
     model = finished_model(graph, objective.embeddings, objective.network, settings, batches.steps, batches.has_breaks)
     return model, state
+
+
+@torch.no_grad()
+def _start_from(start: State, objective: Objective) -> int:
+    """Returns the steps that are done: none."""
+    if start:
+        objective.network.load_state_dict({name: start[WARM + name] for name in objective.network.state_dict()})
+        objective.embeddings.start_from(*(start[name] for name in ("nodes", "is_known", "bias", "relations")))
+    return 0
 
 
 @torch.no_grad()

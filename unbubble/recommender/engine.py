@@ -49,6 +49,7 @@ class Recommender:
         self.source = source
         self.catalogue = source.catalogue
         self.settings = settings_for(model, settings)
+        self.version = model.version if model else None
         self.model: PlacedModel | None = None
         self.encode: Callable[[Sequence[UserContext]], list[Encoding]] | None = None
         self.reader: EvidenceReader | None = None
@@ -113,7 +114,7 @@ class Recommender:
         return listed
 
     def lists(self, contexts: Iterable[UserContext], request: Request | Selection) -> Iterator[ExplainedList]:
-        return map(explained_list, self.run(contexts, request))
+        return (explained_list(outcome, self.version) for outcome in self.run(contexts, request))
 
     def run(
         self, contexts: Iterable[UserContext], request: Request | Selection, pipeline: Pipeline | None = None

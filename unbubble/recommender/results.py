@@ -68,6 +68,8 @@ class ExplainedList(Result):
     """Says why the list is short, or is not personal."""
     spread_over: str = "genre"
     """What stands for genres in this data."""
+    model: str | None = None
+    """The version that made it. None with outside scores."""
 
     @property
     def steps(self) -> list[list[str | None]]:
@@ -82,6 +84,11 @@ class ExplainedList(Result):
                 case [_, repeated], [event]:
                     steps.append([repeated, None, None, None, None, event])
         return steps
+
+
+@dataclass(frozen=True)
+class ShownList(ExplainedList):
+    list_id: str = ""
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,18 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.openapi.docs import get_swagger_ui_html
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse, Response
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_LATEST
 
 from unbubble.api import Unbubble
 from unbubble.errors import AmbiguousError, BadEventsError, DatabaseError, InputError, NotFoundError, UnbubbleError
 from unbubble.progress import log
-from unbubble.web.guard import MAX_BODY, Guard
+from unbubble.web.guard import MAX_BODY, Guard, Tokens
 from unbubble.web.routes import routes
+from unbubble.web.watching import Metrics, Watch
 from unbubble.web.workers import Workers
 
 DESCRIPTION = (
@@ -29,7 +31,7 @@ MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css
 """Windows takes these from its registry, where `.js` is often plain text, which no browser runs as a module."""
 
 
-def application(app: Unbubble, token: str | None = None, host: str = "127.0.0.1") -> FastAPI:
+def application(app: Unbubble, tokens: Tokens, host: str, metrics: Metrics, logged: str) -> FastAPI:
     workers = Workers(app.database)
 
     @asynccontextmanager
@@ -49,13 +51,17 @@ def application(app: Unbubble, token: str | None = None, host: str = "127.0.0.1"
         lifespan=lifespan,
         exception_handlers={UnbubbleError: _refused, RequestValidationError: _invalid},
     )
-    shown_in_docs = [Depends(HTTPBearer(auto_error=False))] if token else []
-    service.include_router(routes(app, workers), dependencies=shown_in_docs)
+    shown_in_docs = [Depends(HTTPBearer(auto_error=False))] if tokens else []
+    service.include_router(routes(app, workers, metrics), dependencies=shown_in_docs)
     service.add_api_route("/docs", _manual, include_in_schema=False)
+    service.add_api_route(
+        "/metrics", lambda: Response(metrics.exposition(), media_type=CONTENT_TYPE_LATEST), include_in_schema=False
+    )
     for suffix, kind in MEDIA_TYPES.items():
         mimetypes.add_type(kind, suffix)
     service.mount("/", StaticFiles(packages=[("unbubble.web", "static")], html=True))
-    service.add_middleware(Guard, token=token, host=host)
+    service.add_middleware(Guard, tokens=tokens, host=host)
+    service.add_middleware(Watch, metrics=metrics, logged=logged)
     return service
 
 

@@ -1,10 +1,14 @@
 """What every request must pass before it reaches a route."""
 
-import secrets
+import os
+import re
+from secrets import compare_digest
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from unbubble.errors import InputError
 
 MAX_BODY = 256 * 1024
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
@@ -14,13 +18,32 @@ POLICY = (
     "frame-ancestors 'none'"
 )
 DOCS_POLICY = f"{POLICY}; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
+SHORTEST_TOKEN = 16
+FULL = "UNBUBBLE_TOKEN"
+READING = r"GET /api/(users/.+/recommendations|explore|items(/.+)?|dataset)|POST /api/recommendations|GET /metrics"
+SENDING = r"POST /api/(events|surveys|users/.+/(feedback|join))|DELETE /api/users/.+/feedback"
+ALLOWED = {FULL: r".*", "UNBUBBLE_EVENTS_TOKEN": f"{READING}|{SENDING}", "UNBUBBLE_READ_TOKEN": READING}
+"""The methods and paths that each variable's token opens."""
+Tokens = dict[str, str]
+
+
+def read_tokens() -> Tokens:
+    tokens = {name: os.environ[name] for name in ALLOWED if os.environ.get(name)}
+    for name, token in tokens.items():
+        if len(token) < SHORTEST_TOKEN or not token.isascii():
+            raise InputError(
+                f"{name} needs {SHORTEST_TOKEN} ASCII characters or more. `openssl rand -hex 16` makes one."
+            )
+    if len(set(tokens.values())) < len(tokens):
+        raise InputError(f"{' and '.join(tokens)} must differ, or the limits would mean nothing.")
+    return tokens
 
 
 class Guard:
     """With no token, only this machine's own names are answered, which also stops DNS rebinding."""
 
-    def __init__(self, app: ASGIApp, token: str | None, host: str) -> None:
-        self.app, self.token, self.names = app, token, (*LOOPBACK_NAMES, host)
+    def __init__(self, app: ASGIApp, tokens: Tokens, host: str) -> None:
+        self.app, self.tokens, self.names = app, tokens, (*LOOPBACK_NAMES, host)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -54,19 +77,18 @@ class Guard:
     def _refusal(self, scope: Scope) -> tuple[int, str] | None:
         headers, api = Headers(scope=scope), scope["path"].startswith("/api/")
         host = headers.get("host", "").lower()
-        if not self.token and host.rsplit(":", not host.endswith("]"))[0].strip("[]") not in self.names:
+        if not self.tokens and host.rsplit(":", not host.endswith("]"))[0].strip("[]") not in self.names:
             return 403, "This service answers only to localhost. To reach it by another name, set UNBUBBLE_TOKEN."
         foreign = headers.get("origin", f"//{host}").lower().partition("//")[2] != host
         if foreign or (api and headers.get("sec-fetch-site", "none") not in ("none", "same-origin")):
             return 403, "Another site's page may not use this service. Call it from your own server."
-        given = headers.get("authorization", "").encode("latin-1")
-        if (
-            self.token
-            and api
-            and scope["path"] not in OPEN_TO_ALL
-            and not secrets.compare_digest(given, f"Bearer {self.token}".encode())
-        ):
-            return 401, "Send the service's token, as the header Authorization: Bearer TOKEN."
+        if self.tokens and (api or scope["path"] == "/metrics") and scope["path"] not in OPEN_TO_ALL:
+            given = headers.get("authorization", "").encode("latin-1")
+            held = [name for name, token in self.tokens.items() if compare_digest(given, f"Bearer {token}".encode())]
+            if not held:
+                return 401, "Send the service's token, as the header Authorization: Bearer TOKEN."
+            if not re.fullmatch(ALLOWED[held[0]], f"{scope['method']} {scope['path']}", re.DOTALL):
+                return 403, f"{held[0]} does not allow this. It needs {FULL}."
         length = headers.get("content-length", "0")
         return TOO_LARGE if not length.isdigit() or int(length) > MAX_BODY else None
 

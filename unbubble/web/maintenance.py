@@ -6,9 +6,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
 
 import psutil
 
@@ -17,7 +16,7 @@ from unbubble.cypher.database import SOURCE
 from unbubble.errors import DatabaseError, UnbubbleError
 from unbubble.progress import log
 
-LOOK_EVERY = 1  # seconds
+LOOK_EVERY = 1.0  # seconds
 REST = 10
 """After each job, it rests at least this many times as long as the job took."""
 
@@ -25,23 +24,19 @@ REST = 10
 class Maintenance:
     """Runs commands on timers, and switches to whatever any process has refreshed."""
 
-    def __init__(self, app: Unbubble, refresh_every: float, sync_every: float) -> None:
-        """Each is the least number of seconds between two runs of that command. With 0, there are none."""
+    def __init__(self, app: Unbubble, timers: Mapping[str, float]) -> None:
+        """`timers` have the least seconds between two runs of refresh, sync and train. With 0, there are none."""
         self.app = app
-        self._jobs: list[tuple[Callable[[], None], float]] = [
-            (self._renew, LOOK_EVERY),
-            (self._refresh, refresh_every),
-            (partial(self._run, "sync", "The graph's changes were not taken up"), sync_every),
-        ]
+        jobs = {"refresh": self._refresh, "sync": self._sync, "train": self._train}
+        self._jobs = [(self._renew, LOOK_EVERY), *((jobs[name], every) for name, every in timers.items() if every)]
         self._stopping = threading.Event()
         self._processes: dict[str, subprocess.Popen[str]] = {}
 
-    def start(self) -> None:
+    def __enter__(self) -> None:
         for job, every in self._jobs:
-            if every:
-                threading.Thread(target=self._repeat, args=(job, every), daemon=True).start()
+            threading.Thread(target=self._repeat, args=(job, every), daemon=True).start()
 
-    def stop(self) -> None:
+    def __exit__(self, *_: object) -> None:
         self._stopping.set()
         for process in list(self._processes.values()):
             process.kill()
@@ -65,10 +60,18 @@ class Maintenance:
 
     def _refresh(self) -> None:
         if self.app.dataset().is_stale:
-            self._run("refresh", "Derived data was not refreshed")
+            self._run("refresh")
 
-    def _run(self, command: str, failure: str) -> None:
-        """In a process of its own, which leaves this one's memory and interpreter to the requests."""
+    def _sync(self) -> None:
+        self._run("sync")
+
+    def _train(self) -> None:
+        models = self.app.models()
+        if not models or models[0].events != self.app.dataset().events:
+            log.info("%s", self._run("train", "--warm").rpartition("\n")[2])
+
+    def _run(self, command: str, *options: str) -> str:
+        """In a process of its own, which leaves this one to the requests. Returns what it said."""
         app = self.app
         environment = os.environ | {"UNBUBBLE_HOME": str(app.home)}
         environment.pop("UNBUBBLE_CONFIG", None)
@@ -76,7 +79,7 @@ class Maintenance:
             environment |= app.database.address.environment("NEO4J")
         if app.source is not app.database:
             environment |= app.source.address.environment(SOURCE)
-        arguments = [sys.executable, "-m", "unbubble", command, f"--dataset={app.dataset().name}"]
+        arguments = [sys.executable, "-m", "unbubble", command, *options, f"--dataset={app.dataset().name}"]
         with subprocess.Popen(
             arguments, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
         ) as process:
@@ -85,4 +88,5 @@ class Maintenance:
                 psutil.Process(process.pid).nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
             _, said = process.communicate()
         if process.returncode and not self._stopping.is_set():
-            log.warning("%s, and that will be tried again. %s", failure, said.strip()[-500:])
+            log.warning("`%s` failed, and will be tried again. %s", command, said.strip()[-500:])
+        return said.strip()

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Query
+from fastapi import APIRouter, Body, Query, Request
 from fastapi.responses import JSONResponse, Response
 
 from unbubble.api import Unbubble
+from unbubble.errors import UnbubbleError, UnreachableError
 from unbubble.recommender.results import (
-    ExplainedList,
     Explanation,
     Item,
     ItemDetails,
@@ -16,32 +16,40 @@ from unbubble.recommender.results import (
     Profile,
     Receipt,
     Result,
+    ShownList,
 )
 from unbubble.studies.bubble import Bubble
 from unbubble.studies.explore.explorer import Exploration
 from unbubble.studies.explore.survey import Survey
 from unbubble.web import forms
+from unbubble.web.watching import Metrics
 from unbubble.web.workers import Lane, Workers
 
 USER = "/users/{user:path}"
 """An id may hold slashes."""
 
 
-def routes(app: Unbubble, workers: Workers) -> APIRouter:
+def routes(app: Unbubble, workers: Workers, metrics: Metrics) -> APIRouter:
     router = APIRouter(prefix="/api")
 
     async def answer(work: Callable[[], Result], lane: Lane = "quick") -> Response:
         return await workers.run(lambda: JSONResponse(work().to_dict()), lane)
 
-    @router.get(f"{USER}/recommendations", response_model=ExplainedList, tags=["lists"])
-    async def recommend(user: str, asked: Annotated[forms.ListRequest, Query()]) -> Response:
-        """The same list as `unbubble recommend USER --json`."""
-        return await answer(lambda: app.recommend(user, **asked.given()))
+    def shown(request: Request, **asked: Any) -> ShownList:
+        listed = app.show(**asked)
+        metrics.count_list(listed)
+        request.scope["noted"].update(list_id=listed.list_id, model=listed.model, user=asked.get("user"))
+        return listed
 
-    @router.post("/recommendations", response_model=ExplainedList, tags=["lists"])
-    async def recommend_from_history(asked: forms.ListFor) -> Response:
+    @router.get(f"{USER}/recommendations", response_model=ShownList, tags=["lists"])
+    async def recommend(user: str, asked: Annotated[forms.ListRequest, Query()], request: Request) -> Response:
+        """The same list as `unbubble recommend USER --json`, or in an experiment, that of the user's arm."""
+        return await answer(lambda: shown(request, user=user, **asked.given()))
+
+    @router.post("/recommendations", response_model=ShownList, tags=["lists"])
+    async def recommend_from_history(asked: forms.ListFor, request: Request) -> Response:
         """For a guest's favourites, of which nothing is stored; or for a user, with scores or long filters."""
-        return await answer(lambda: app.recommend(**asked.given()))
+        return await answer(lambda: shown(request, **asked.given()))
 
     @router.get(f"{USER}/explain", response_model=Explanation, tags=["lists"])
     async def explain(user: str, asked: Annotated[forms.Why, Query()]) -> Response:
@@ -59,7 +67,9 @@ def routes(app: Unbubble, workers: Workers) -> APIRouter:
 
         If any can't be used, none is stored, and the 422 names each in `faults`.
         """
-        return await answer(lambda: app.add_events(events), "write")
+        receipt = await workers.run(lambda: app.add_events(events), "write")
+        metrics.count_events(receipt)
+        return JSONResponse(receipt.to_dict())
 
     @router.post(f"{USER}/join", tags=["events"])
     async def join(user: str, joining: forms.Joining) -> dict[str, int]:
@@ -79,6 +89,16 @@ def routes(app: Unbubble, workers: Workers) -> APIRouter:
     @router.delete(f"{USER}/feedback", status_code=204, tags=["users"])
     async def undo_feedback(user: str, item: forms.Text) -> None:
         await workers.run(lambda: app.undo_feedback(user, item))
+
+    @router.get(f"{USER}/data", tags=["users"])
+    async def user_data(user: str) -> dict[str, Any]:
+        """All that is held on the user."""
+        return await workers.run(lambda: app.user_data(user), "slow")
+
+    @router.delete(USER, tags=["users"])
+    async def erase(user: str) -> dict[str, int]:
+        """Erases the user for good, as `unbubble erase` does. Gives the counts."""
+        return await workers.run(lambda: app.erase(user), "slow")
 
     @router.get(f"{USER}/bubble", response_model=Bubble, tags=["users"])
     async def bubble(user: str) -> Response:
@@ -126,8 +146,11 @@ def routes(app: Unbubble, workers: Workers) -> APIRouter:
 
     @router.get("/ready", tags=["service"])
     async def ready() -> dict[str, str]:
-        """503 while Neo4j is not answering."""
-        workers.check()
+        """503 unless a list can be made."""
+        try:
+            await workers.run(lambda: app.recommend(liked=[], k=1))
+        except UnbubbleError as error:  # this route needs no token, so it says no more
+            raise UnreachableError("No list can be served just now.") from error
         return {"status": "ready"}
 
     return router

@@ -6,15 +6,19 @@ import os
 import socket
 from collections.abc import Callable
 from contextlib import ExitStack
+from tempfile import TemporaryDirectory
+from typing import Literal
 
 from unbubble.api import Unbubble
 from unbubble.api.state import ServingState
 from unbubble.defaults import REFRESH_EVERY
 from unbubble.errors import InputError
 from unbubble.progress import log
+from unbubble.web.forking import supervise
+from unbubble.web.guard import read_tokens
 from unbubble.web.maintenance import Maintenance
 
-SHORTEST_TOKEN = 16
+BACKLOG = 2048
 WARM_UP = 30  # lists
 
 
@@ -26,45 +30,61 @@ def serve(
     refresh_every: float = REFRESH_EVERY,
     lists_only: bool = False,
     sync_every: float = 0,
+    train_every: float = 0,
+    workers: int = 1,
+    request_log: Literal["none", "routes", "users"] = "routes",
 ) -> None:
     """Serve the HTTP API and the page until interrupted. `announce` is told the address once it answers.
 
-    Derived data is refreshed at most every `refresh_every` seconds, or with 0, never. `sync_every` does the same
-    for a dataset that was loaded from a graph.
-    `lists_only` starts without learning the vectors of `explore` and `bubble`.
+    `refresh`, `sync` and `train --warm` each run at most every so many seconds, or with 0, never.
+    `lists_only` starts without learning the vectors of `explore` and `bubble`. `workers` are processes.
     """
-    token = os.environ.get("UNBUBBLE_TOKEN") or None
-    with _bound(host, port, token) as listener, ExitStack() as stack:
-        example = app.overview().example_user
+    tokens = read_tokens()
+    if workers > 1 and not hasattr(os, "fork"):
+        raise InputError("This system can't fork workers. Run several services against one Neo4j and one home.")
+    with _bound(host, port, bool(tokens)) as listener, ExitStack() as stack:
         if sync_every:
             log.info("%s", app.sync())
+        example = app.overview().example_user
         import torch
         import uvicorn
 
         from unbubble.web.app import application
+        from unbubble.web.watching import SHARED, Metrics
 
         app.with_state(ServingState.recommender if lists_only else _learn_what_is_missing)
         stack.enter_context(app.never_training())
         torch.set_num_threads(1)
         for _ in range(WARM_UP if example is not None else 0):
             app.recommend(example)
-        config = uvicorn.Config(
-            application(app, token, host),
-            log_level="warning",
-            server_header=False,
-            timeout_graceful_shutdown=5,
-            ws="none",
-        )
+        if workers > 1:
+            os.environ[SHARED] = stack.enter_context(TemporaryDirectory(prefix="unbubble-metrics-"))
+            stack.callback(os.environ.pop, SHARED)
+        metrics = Metrics(app)
+        timers = {"refresh": refresh_every, "sync": sync_every, "train": train_every}
+
+        def work(number: int) -> None:
+            config = uvicorn.Config(
+                application(app, tokens, host, metrics, request_log),
+                log_level="warning",
+                server_header=False,
+                timeout_graceful_shutdown=5,
+                ws="none",
+            )
+            with Maintenance(app, {} if number else timers):
+                uvicorn.Server(config).run([listener])
+
         gc.freeze()
         gc.set_threshold(20_000)
-        maintenance = Maintenance(app, refresh_every, sync_every)
-        stack.callback(maintenance.stop)
-        maintenance.start()
-        listener.listen(config.backlog)
+        listener.listen(BACKLOG)
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         log.info("Serving %s. The API's manual is at %sdocs. Stop with Ctrl+C.", app.dataset().name, address)
         announce(address)
-        uvicorn.Server(config).run([listener])
+        if workers > 1:
+            app.close()  # each worker makes its own connections
+            supervise(work, workers)
+        else:
+            work(0)
 
 
 def _learn_what_is_missing(state: ServingState) -> None:
@@ -75,14 +95,10 @@ def _learn_what_is_missing(state: ServingState) -> None:
     state.population()
 
 
-def _bound(host: str, port: int, token: str | None) -> socket.socket:
-    if token and (len(token) < SHORTEST_TOKEN or not token.isascii()):
-        raise InputError(
-            f"UNBUBBLE_TOKEN needs {SHORTEST_TOKEN} ASCII characters or more. `openssl rand -hex 16` makes one."
-        )
+def _bound(host: str, port: int, has_token: bool) -> socket.socket:
     try:
         family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        if not (token or ipaddress.ip_address(address[0]).is_loopback):
+        if not (has_token or ipaddress.ip_address(address[0]).is_loopback):
             raise InputError(f"Other machines could reach {host}, so it needs a token. Set UNBUBBLE_TOKEN to a secret.")
         listener = socket.socket(family, kind, protocol)
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

@@ -13,4 +13,7 @@ CREATE INDEX unbubble_join_by_user IF NOT EXISTS FOR (n:UnbubbleJoin) ON (n.data
 CREATE CONSTRAINT unbubble_feedback IF NOT EXISTS FOR (n:UnbubbleFeedback) REQUIRE (n.dataset, n.user, n.item) IS UNIQUE;
 CREATE INDEX unbubble_feedback_by_user IF NOT EXISTS FOR (n:UnbubbleFeedback) ON (n.dataset, n.user);
 CREATE CONSTRAINT unbubble_erasure IF NOT EXISTS FOR (n:UnbubbleErasure) REQUIRE (n.dataset, n.digest) IS UNIQUE;
+CREATE CONSTRAINT unbubble_experiment IF NOT EXISTS FOR (n:UnbubbleExperiment) REQUIRE (n.dataset, n.name) IS UNIQUE;
+CREATE CONSTRAINT unbubble_shown IF NOT EXISTS FOR (n:UnbubbleShown) REQUIRE (n.dataset, n.list_id) IS UNIQUE;
+CREATE INDEX unbubble_shown_by_user IF NOT EXISTS FOR (n:UnbubbleShown) ON (n.dataset, n.user);
 CREATE CONSTRAINT unbubble_survey IF NOT EXISTS FOR (n:UnbubbleSurvey) REQUIRE (n.dataset, n.id) IS UNIQUE

@@ -1,2 +1,3 @@
 RETURN COUNT { (:UnbubbleFeedback {dataset: $dataset, user: $user}) } AS feedback,
-  COUNT { (:UnbubbleSurvey {dataset: $dataset, user: $user}) } AS surveys
+  COUNT { (:UnbubbleSurvey {dataset: $dataset, user: $user}) } AS surveys,
+  COUNT { (:UnbubbleShown {dataset: $dataset, user: $user}) } AS shown

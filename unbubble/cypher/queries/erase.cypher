@@ -4,5 +4,5 @@ SET e.key = $keys[0]
 WITH 1 AS once
 CALL () { MATCH (left:UnbubbleUser {dataset: $dataset, id: $user}) SET left = {} }
 CALL () { MATCH (joined:UnbubbleJoin {dataset: $dataset, visitor: $user}) DELETE joined }
-MATCH (n:UnbubbleFeedback|UnbubbleSurvey {dataset: $dataset, user: $user})
+MATCH (n:UnbubbleFeedback|UnbubbleSurvey|UnbubbleShown {dataset: $dataset, user: $user})
 DELETE n

@@ -17,10 +17,11 @@ from unbubble.gnn.ranker import Examples, fit_ranker
 from unbubble.gnn.settings import TrainSettings
 from unbubble.gnn.tables import ItemTables
 from unbubble.gnn.train import Trainer
+from unbubble.gnn.versions import Provenance
 from unbubble.graph.knowledge import KnowledgeGraph, table
 from unbubble.graph.snapshot import Snapshot
 from unbubble.progress import log, track
-from unbubble.recommender.engine import Recommender
+from unbubble.recommender.engine import Recommender, saved_settings
 from unbubble.recommender.settings import FITTED, ListSettings
 from unbubble.recommender.signals.evidence import ROWS
 
@@ -31,18 +32,19 @@ WITH_A_RANKER: Values = {
     "linear_weight": 0,
     "unreached_penalty": 0,
     "returning_long_tail": 1,
-    "popularity_discount": 0.25,
+    "popularity_discount": 0.12,
     "exposure_quota": 2,
-    "largest_bonus": 5,
-    "entropy_price": 0.065,
+    "largest_bonus": 7,
+    "entropy_price": 0.055,
     "main_genre_price": 0.04,
 }
-WHEN_MOVING: Values = {"likeness_weight": 0.5, "pathless_penalty": 0.5, "largest_bonus": 0}
+WHEN_MOVING: Values = {"likeness_weight": 0.5, "pathless_penalty": 0.5, "largest_bonus": 0, "popularity_discount": 0.25}
 """Where items come and go, one that reaches nobody is out of date, and a bonus would soon be so too."""
 KEPT = {True: 0.92, False: 0.82}
 """By whether the log moves: the share of its accuracy with no diversity that the default list keeps."""
 STEPS_WHEN_MOVING = 0.5
 """Of the planned steps. Where items come and go, most of what the network learns is soon out of date."""
+STEPS_WHEN_WARM = 0.15
 FEWEST_JUDGED = 50  # lessons
 EASE_RANK = {True: 512, False: 1024}  # by whether the log has times
 PENALTY_PER_EVENT = 2
@@ -59,15 +61,44 @@ def fit(
     return Fitting(graph, settings, trainer, overrides).model()
 
 
+def refit(model: Model, graph: KnowledgeGraph, seed: int, trainer: Trainer) -> Model:
+    """A short run from the model's weights, with fresh tables. It keeps its ranker and its settings.
+
+    Its network has seen every moment that could teach a new ranker, which would then trust it too much.
+    """
+    graph = _trainable(graph)
+    settings = model.description.settings.model_copy(update={"seed": seed, "epochs": None, "steps": None})
+    steps = math.ceil(STEPS_WHEN_WARM * settings.planned_steps(graph))
+    fresh = trainer.onward(model, graph, settings.model_copy(update={"steps": steps}))
+    kept = model.description.model_dump(include={"listing", "moves", "shortest_history"})
+    fresh = replace(
+        fresh,
+        description=fresh.description.model_copy(update=kept),
+        factors=_factors(graph, saved_settings(model).linear_penalty),
+        tables=ItemTables.of(graph),
+        ranker=model.ranker,
+        provenance=Provenance(warm_starts=model.provenance.warm_starts + 1),
+    )
+    return with_exposure(fresh, Snapshot(graph))
+
+
+def _trainable(graph: KnowledgeGraph) -> KnowledgeGraph:
+    if graph.choices.empty:
+        raise InputError(f"There are no events in {graph.name!r} to train on.")
+    return replace(graph.all_available(), events=graph.choices, feedback=table("feedback"))
+
+
+def _factors(graph: KnowledgeGraph, penalty: float) -> torch.Tensor:
+    return Spectrum(graph.interactions(), EASE_RANK[graph.schema.timed]).factors(penalty)
+
+
 class Fitting:
     """Trains the network and gathers the ranker's examples. A model can then be made with or without each signal."""
 
     def __init__(
         self, graph: KnowledgeGraph, settings: TrainSettings, trainer: Trainer, overrides: ListSettings | None
     ) -> None:
-        self.graph = graph = replace(graph.all_available(), events=graph.choices, feedback=table("feedback"))
-        if graph.events.empty:
-            raise InputError(f"There are no events in {graph.name!r} to train on.")
+        self.graph = graph = _trainable(graph)
         self.seed = settings.seed
         penalty = np.clip(PENALTY_PER_EVENT * graph.views.sum() / np.count_nonzero(graph.views), 20, 2500)
         self.values: Values = {"linear_penalty": float(round(penalty))}
@@ -99,18 +130,17 @@ class Fitting:
         earlier, course, lessons = self._judged
         model = with_exposure(replace(model, ranker=ranker), Snapshot(self.graph))
         earlier = replace(earlier, ranker=ranker, exposure=model.exposure)
-        spread, kept = Spreads(earlier, course, lessons).widest(KEPT[self.curriculum.moves])
+        spread, kept, ndcg = Spreads(earlier, course, lessons).widest(KEPT[self.curriculum.moves])
         _report(spread, kept)
-        return with_settings(model, spread)
+        return with_settings(replace(model, provenance=Provenance(ndcg=ndcg)), spread)
 
     def _completed(self, model: Model, graph: KnowledgeGraph, weights: Values) -> Model:
         """With its settings, and EASE."""
-        spectrum = Spectrum(graph.interactions(), EASE_RANK[graph.schema.timed])
         if curriculum := self.curriculum:
             about = {"moves": curriculum.moves, "shortest_history": curriculum.shortest_history}
             model = replace(model, description=model.description.model_copy(update=about))
         return with_settings(
-            replace(model, factors=spectrum.factors(self.values["linear_penalty"])), weights | self.values
+            replace(model, factors=_factors(graph, self.values["linear_penalty"])), weights | self.values
         )
 
     def _examples(self, curriculum: Curriculum, earlier: Model) -> Examples:

@@ -53,13 +53,16 @@ class Spreads:
             ranked = recommender.pipeline.ranking_only()(query).ranked
             self._ranked.append((lesson, replace(query, encoding=None), replace(ranked, fields={}, paths=None)))
 
-    def widest(self, kept: float) -> tuple[Values, float]:
-        """The first that keeps this share of the accuracy with no diversity, or else the last; and what it keeps."""
+    def widest(self, kept: float) -> tuple[Values, float, float]:
+        """The first that keeps this share of the accuracy with no diversity, or else the last.
+
+        Also the share that it keeps, and its NDCG.
+        """
         plain = max(1e-9, self.ndcg({}, diversity=0))
         for spread in SPREADS:
             if (share := self.ndcg(spread, DEFAULT_DIVERSITY) / plain) >= kept:
                 break
-        return spread, share
+        return spread, share, share * plain
 
     def ndcg(self, spread: Values, diversity: float) -> float:
         """At 10, with each lesson counted by its weight."""

@@ -117,7 +117,7 @@ def promoted(row: int, catalogue: Catalogue) -> Recommendation:
     return Recommendation(catalogue.ids[row], catalogue.names[row], 0.0, PROMOTED, None, genres, promoted=True)
 
 
-def explained_list(outcome: Outcome) -> ExplainedList:
+def explained_list(outcome: Outcome, model: str | None = None) -> ExplainedList:
     catalogue = outcome.query.catalogue
     selection, pinned = outcome.query.selection, outcome.query.pinned
     entropy = genre_entropy(catalogue.genres[[*pinned, *outcome.listed.rows]].sum(0))
@@ -130,6 +130,7 @@ def explained_list(outcome: Outcome) -> ExplainedList:
         history_entropy=abs(round(outcome.query.context.entropy, 2)),
         note=" ".join(filter(None, notes)) or None,
         spread_over=catalogue.schema.genre_name,
+        model=model,
     )
 
 

@@ -1,0 +1,2 @@
+MERGE (e:UnbubbleExperiment {dataset: $dataset, name: $name})
+SET e.about = $about
