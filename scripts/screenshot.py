@@ -16,7 +16,7 @@ def main(user: str, folder: str) -> None:
         page.goto(app.browse(user))
         page.get_by_test_id("password").fill(app.database.address.password)
         page.get_by_test_id("connect").click()
-        page.get_by_text("You are connected").first.wait_for()
+        page.get_by_text("shaft-width").first.wait_for()
         page.get_by_test_id("editor-Run").click()
         page.locator("g.node").first.wait_for()
         page.get_by_test_id("frame").filter(has=page.locator("g.node")).get_by_title("Fullscreen").click()

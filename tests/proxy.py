@@ -39,8 +39,9 @@ class _Handler(socketserver.BaseRequestHandler):
 
 
 @contextmanager
-def proxied(port):
+def proxied(port, tls=None):
     with Proxy(("127.0.0.1", 0), _Handler) as proxy:
+        proxy.socket = tls.wrap_socket(proxy.socket, server_side=True) if tls else proxy.socket
         proxy.target, proxy.port = port, proxy.server_address[1]
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         try:

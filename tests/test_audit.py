@@ -1,18 +1,23 @@
 """The audit, one user's bubble, and the simulation."""
 
 import json
+import re
 import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
+from builders import with_user
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
 from unbubble import Unbubble
 from unbubble.errors import InputError
+from unbubble.graph.snapshot import Snapshot
 from unbubble.ingest.sources import read_source
+from unbubble.recommender.query import UserContext
+from unbubble.recommender.request import Request
 from unbubble.studies.audit import landmarks, measures
 from unbubble.studies.audit.log import Log
 from unbubble.studies.audit.measures import measure, most_consumed
@@ -20,6 +25,7 @@ from unbubble.studies.audit.run import audit
 from unbubble.studies.audit.settings import AuditSettings
 from unbubble.studies.audit.space import content_space
 from unbubble.studies.audit.statistics import risk_ratio
+from unbubble.studies.bubble import bubble_of
 
 WEEK, TOPICS, EACH = pd.Timedelta(weeks=1), 8, 30
 
@@ -105,7 +111,7 @@ def test_withdrawal_is_over_four_weeks_and_a_silence_past_the_end_is_unknown():
     assert users[["status", "left", "cohort"]].T.to_dict("list") == {
         "regular": ["active", 0, True],
         "paused": ["active", 0, True],
-        "returned": ["withdrawn", 9, True],
+        "returned": ["returned", 9, True],
         "gone": ["withdrawn", 16, True],
         "quiet": ["unknown", 0, True],
         "brief": ["withdrawn", 7, False],
@@ -211,7 +217,16 @@ def test_a_bubble_is_named_with_three_true_ways_out(app, sample, run):
         assert (way.group in way.genres, way.path.nodes[1].id in horror) == (True, True)
         assert shares[way.group].history < shares[way.group].everyone
     dramas = [item.item for item in app.search("", 120) if "Drama" in item.genres and item.item not in varied][:20]
-    assert [app.bubble(liked=order).trend for order in (varied + dramas, dramas + varied)] == ["narrowing", "widening"]
+    assert (narrow.verdict, broad.verdict, app.bubble(liked=varied + dramas).trend) == ("narrow", "broad", "unknown")
+    assert not any("Horror" in way.genres for way in narrow.ways_out)
+    assert narrow.ways_out[0] not in app.bubble(liked=horror, disliked=narrow.ways_out[0].item).ways_out
+    assert not re.search("APD|PPI|bits", " ".join(narrow.summary))
+    listed = app.recommend(42, diversity=0, allow=["1", "9", "10", "11"])
+    assert f"your list of {len(listed.items)}," in " ".join(app.bubble(42, allow=["1", "9", "10", "11"]).summary)
+    state = app.with_state(lambda state: state)
+    for order, trend in ((varied + dramas, "narrowing"), (dramas + varied, "widening")):
+        context = UserContext.of("me", Snapshot(with_user(sample, "me", [(item, 5) for item in order])))
+        assert bubble_of(context, Request(), state.population(), state.recommender()).trend == trend
     assert "too short" in app.bubble(liked=["1"]).summary[0]
     assert json.loads(run("bubble", 42, "--json", "--dataset", "sample").stdout) == app.bubble(42).to_dict()
     assert "█" in run("bubble", 42, "--dataset", "sample").stdout
@@ -224,5 +239,6 @@ def test_diversity_widens_simulated_consumption_and_poor_lists_cost_satisfaction
     assert last.at["diversity on", "entropy"] > last.at["diversity off", "entropy"]
     assert last.at["most popular", "similarity"] > last.at["diversity on", "similarity"]
     assert last.at["most popular", "satisfaction"] < last.at["diversity off", "satisfaction"]
-    assert "Every result here is simulated" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert all(said in report for said in ("users of this dataset are simulated", "What was found", "<dt>APD:"))
     assert len(app.export().events) == events

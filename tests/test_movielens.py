@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 from builders import assert_same_graph, named_facts, planted_graph, train
 
+from unbubble import Unbubble, folders
 from unbubble.cypher.datasets import find_dataset
 from unbubble.cypher.export import export
 from unbubble.cypher.load import load
@@ -14,7 +15,9 @@ from unbubble.evaluation.metrics import Metrics
 from unbubble.evaluation.splits import split_events
 from unbubble.evaluation.trial import Trial
 from unbubble.evaluation.tuning.fit import fit
+from unbubble.gnn.model import save_model
 from unbubble.gnn.settings import TrainSettings
+from unbubble.gnn.tables import ItemTables
 from unbubble.graph.snapshot import Snapshot
 from unbubble.ingest.presets import published
 from unbubble.ingest.sources import read_source
@@ -50,9 +53,16 @@ def test_the_pinned_checksums_are_those_of_the_graph(shared):
 
 
 @pytest.mark.slow
-def test_a_million_ratings_are_loaded_and_deleted_on_a_small_heap(database, graph):
+def test_a_million_ratings_are_loaded_serve_a_newcomer_and_are_deleted_on_a_small_heap(database, graph, home):
     load(database, graph := replace(graph, name="million"))
     assert_same_graph(export(database, find_dataset(database, "million")), graph)
+    untrained = train(graph, TrainSettings(steps=20, width=32, hop_width=16))
+    save_model(replace(untrained, tables=ItemTables.of(graph)), folders.model_folder(home, "million"))
+    with Unbubble("million") as app:
+        plain, wary = (app.recommend(liked=["Bambi", "Die Hard"], disliked=d) for d in ([], ["Dumbo"]))
+    cartoons = [sum("Animation" in entry.genres for entry in listed.items) for listed in (plain, wary)]
+    assert cartoons[1] < cartoons[0] >= 2
+    assert all(entry.path for entry in (*plain.items, *wary.items))
     load(database, planted_graph("million"))
     assert database.read("MATCH ()-[w:WATCHED]->() RETURN count(w)")[0][0] < 500_000
 

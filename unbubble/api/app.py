@@ -34,6 +34,7 @@ from unbubble.cypher.browser import browser_link
 from unbubble.cypher.database import patiently
 from unbubble.cypher.datasets import describe_datasets
 from unbubble.cypher.export import export
+from unbubble.cypher.pictures import picture_link
 from unbubble.cypher.statements import saved
 from unbubble.cypher.upgrade import upgrade
 from unbubble.defaults import DEFAULT_K, DEFAULT_VECTORS, FEEDBACK, MAX_LIKED, VIEWS
@@ -47,8 +48,10 @@ from unbubble.recommender.query import UserContext
 from unbubble.recommender.ranker import GivenScores
 from unbubble.recommender.request import Request, Rules, check_k, user_id
 from unbubble.recommender.results import (
+    GUEST,
     ExplainedList,
     Explanation,
+    Favourites,
     Item,
     ItemDetails,
     Overview,
@@ -302,6 +305,17 @@ class Unbubble(OwnGraph, Operations):
             lambda state: [Item.of(row, state.catalogue) for row in state.titles.search(text, limit)], True
         )
 
+    def favourites(self, file: str | Path | bytes) -> Favourites:
+        """What a guest liked and disliked, from their Letterboxd or IMDb export, or from a title or id on each line."""
+        from unbubble.ingest.favourites import read_favourites
+
+        def attempt(state: ServingState) -> Favourites:
+            *rows, unmatched = read_favourites(file, state.titles)
+            liked, disliked = (tuple(Item.of(row, state.catalogue) for row in own) for own in rows)
+            return Favourites(liked, disliked, tuple(unmatched))
+
+        return self.with_state(attempt, check=True)
+
     def feedback(self, user: Id, item: Id, kind: str) -> Item:
         """Store a "like", "dislike" or "hide", in place of any before it. A user who is not known yet begins here.
 
@@ -383,16 +397,29 @@ class Unbubble(OwnGraph, Operations):
         """The answers so far, summarised for each method of exploring."""
         return summary(surveys.read(self.database, self.dataset().name))
 
-    def bubble(self, user: Id | None = None, *, liked: Iterable[Id] | None = None) -> Bubble:
-        """How narrow the history of a user, or of a guest's favourites, is, and three ways out."""
-        if (user is None) == (liked is None) or len(favourites := text_ids(() if liked is None else liked)) > MAX_LIKED:
+    def bubble(
+        self,
+        user: Id | None = None,
+        *,
+        liked: Iterable[Id] | None = None,
+        disliked: Iterable[Id] = (),
+        diversity: float | None = None,
+        **filters: Unpack[FilterKeywords],
+    ) -> Bubble:
+        """How narrow the history of a user, or of a guest's favourites, is, and three ways out.
+
+        The other arguments are those of the list that it is compared with.
+        """
+        favourites, dislikes = text_ids(() if liked is None else liked), text_ids(disliked)
+        if (user is None) == (liked is None) or len(favourites) + len(dislikes) > MAX_LIKED:
             raise InputError(f"Give either a user, or at most {MAX_LIKED} items that a guest liked.")
+        request = Request.checked(diversity=diversity, **filters)
 
         def attempt(state: ServingState) -> Bubble:
-            context = _context(state, user, favourites, (), Request(), [])
+            context = _context(state, user, favourites, dislikes, request, [])
             from unbubble.studies.bubble import bubble_of
 
-            return bubble_of(context, state.population(), state.recommender())
+            return bubble_of(context, request, state.population(), state.recommender())
 
         return self.with_state(attempt, check=user is None)
 
@@ -434,17 +461,21 @@ class Unbubble(OwnGraph, Operations):
         """A link to Neo4j Browser: the paths of a list, or of a user's default list, or another of the saved views."""
         if view not in VIEWS:
             raise InputError(f"There is no view {view!r}. Choose from {', '.join(VIEWS)}.")
-        user, steps = shown.user if isinstance(shown, ExplainedList) else user_id(shown), None
+        user = shown.user if isinstance(shown, ExplainedList) else user_id(shown)
+        dataset = self.dataset()
         if view == "paths":
-            steps = (shown if isinstance(shown, ExplainedList) else self.recommend(user)).steps
-            if link := self._link_to_own_nodes(user, steps):
-                return link
-        else:
-            self.with_state(lambda state: state.source.history(user))
-        dataset = self.with_state(lambda state: state.dataset)
-        return browser_link(
-            self.database.address, saved(view, dataset.schema), dataset=dataset.name, user=user, steps=steps
-        )
+            listed = shown if isinstance(shown, ExplainedList) else self.recommend(user)
+            if not listed.items:
+                raise NotFoundError(f"There is nothing to draw. {listed.note}")
+            return self._link_to_own_nodes(user, listed.steps) or picture_link(
+                self.database, dataset.name, None if user == GUEST else user, listed.drawn
+            )
+        self.with_state(lambda state: state.source.history(user))
+        query = saved(view, dataset.schema)
+        if not self.database.read(query, dataset=dataset.name, user=user):
+            lack = "No director or actor recurs in what they liked" if view == "people" else "They have no such events"
+            raise NotFoundError(f"The view {view!r} would be empty for user {user!r}. {lack}.")
+        return browser_link(self.database.address, query, dataset=dataset.name, user=user)
 
 
 def _context(

@@ -70,7 +70,8 @@ def bubble_text(found: Bubble) -> str:
                 for share in (row.history, row.everyone, row.listed)
             )
             lines.append(f"{_plain(row.genre):<{width}}  {''.join(bars)}".rstrip())
-    return "\n".join(lines + (["", "Ways out:", *_entries(found.ways_out)] if found.ways_out else []))
+    lines += ["", "Ways out:", *_entries(found.ways_out)] if found.ways_out else []
+    return "\n".join(lines + (["", "In technical terms:", *found.details] if found.details else []))
 
 
 def datasets_text(described: pd.DataFrame) -> str:

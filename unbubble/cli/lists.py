@@ -22,11 +22,12 @@ if TYPE_CHECKING:
     from unbubble.recommender.results import ExplainedList
 
 DEMO_USER = "42"
+LONGEST_SHOWN = 600  # characters
 
 
 @click.command(cls=options.TakesIds)
 @click.argument("user", required=False)
-@click.option("--liked", multiple=True, metavar="ITEM", help="A newcomer's favourite, by title or id. Repeatable.")
+@options.liked
 @click.option("--all", "everyone", is_flag=True, help="Every user's list, written to --out.")
 @click.option("--users", multiple=True, callback=options.ids, metavar="ID|@FILE", help="With --all, only these.")
 @options.table_file("--out", "Where --all goes.")
@@ -68,7 +69,8 @@ def recommend(
     if (saved or device or scores) and not everyone:
         raise click.UsageError("--from, --device and --scores go with --all.")
     if not everyone:
-        listed = options.open_app(dataset).recommend(user, liked=liked or None, **asked)
+        app = options.open_app(dataset)
+        listed = app.recommend(user, **options.guest(app, liked), **asked)
         display.show(listed, as_json, display.list_text)
         return
     from unbubble.recommender.request import Request
@@ -110,7 +112,8 @@ def explain(user: str, item: str, as_json: bool, dataset: str | None, **asked: A
 
 
 @click.command(cls=options.TakesIds)
-@click.argument("user")
+@click.argument("user", required=False)
+@options.liked
 @options.k
 @options.diversity
 @options.at
@@ -119,11 +122,16 @@ def explain(user: str, item: str, as_json: bool, dataset: str | None, **asked: A
 @options.config
 @options.dataset
 def browse(
-    user: str, k: int, diversity: float | None, at: str | None, view: str, launch: bool, dataset: str | None
+    user: str | None, liked: tuple[str, ...], view: str, launch: bool, dataset: str | None, **asked: Any
 ) -> None:
-    """Show the paths of USER's list in Neo4j Browser."""
+    """Show the paths of USER's list, or a guest's, in Neo4j Browser."""
+    if (user is None) != bool(liked) or (liked and view != "paths"):
+        raise click.UsageError(
+            "Give either a USER, or --liked ITEM for each favourite. A guest has only the view paths."
+        )
     app = options.open_app(dataset)
-    link = app.browse(app.recommend(user, k, diversity, at) if view == "paths" else user, view)
+    shown = user if user and view != "paths" else app.recommend(user, **options.guest(app, liked), **asked)
+    link = app.browse(shown, view)
     _print_link(app, link)
     if launch:
         _open(link)
@@ -177,7 +185,12 @@ def _print_link(app: Unbubble, link: str) -> None:
         else f"your {server.address.variables}_PASSWORD"
     )
     log.info("In Neo4j Browser, log in as %s with %s, then press Run:", server.address.username, password)
-    click.echo(link)
+    is_picture = "UnbubblePick" in link
+    if len(link) > LONGEST_SHOWN and sys.stdout.isatty():
+        link = f"\x1b]8;;{link}\x1b\\Open it\x1b]8;;\x1b\\ (the address is long: add `| cat` to print it)"
+    click.echo(link, color=True)
+    if is_picture:
+        log.info("Arrows lead from the user, through what they liked (blue), to each numbered recommendation (orange).")
 
 
 def _short(program: str) -> str:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K, MAX_K, TABLE_SUFFIXES
+from unbubble.progress import log
 
 if TYPE_CHECKING:
     from unbubble.api import Unbubble
@@ -54,6 +55,12 @@ diversity = click.option(
     type=click.FloatRange(0, 1),
     help=f"0 ranks by relevance alone; 1 spreads a list widest.  [default: {DEFAULT_DIVERSITY}]",
 )
+liked = click.option(
+    "--liked",
+    multiple=True,
+    metavar="ITEM|@FILE",
+    help="A newcomer's favourite, by title or id, or their Letterboxd or IMDb export. Repeatable.",
+)
 existing_file = click.Path(exists=True, dir_okay=False, path_type=Path)
 scores = click.option(
     "--scores", type=existing_file, metavar="FILE", help="A table of user, item and score, in place of the model's."
@@ -88,6 +95,24 @@ def ids(_: click.Context, parameter: click.Parameter, given: tuple[str, ...]) ->
             raise click.BadParameter(f"{value[1:]} is not UTF-8 text.") from error
         named += [line.strip().strip('"') for line in lines if line.strip()]
     return named if given or parameter.name == "deny" else None
+
+
+def guest(app: Unbubble, given: tuple[str, ...]) -> dict[str, Any]:
+    """`liked` and `disliked`, from the values of `--liked`."""
+    likes, dislikes = [], list[str]()
+    for value in given:
+        if value[:1] != "@" or not ("." in value or Path(value[1:]).exists()):  # a title can begin with @
+            likes.append(value)
+            continue
+        found = app.favourites(value[1:])
+        likes += [item.item for item in found.liked]
+        dislikes += [item.item for item in found.disliked]
+        log.info(f"From {value[1:]}: {len(found.liked):,} liked and {len(found.disliked):,} disliked.")
+        if found.unmatched:
+            log.info(
+                "%s", f"These {len(found.unmatched):,} match nothing here: {', '.join(map(repr, found.unmatched))}."
+            )
+    return {"liked": likes, "disliked": dislikes} if given else {}
 
 
 def rules(command: F) -> F:

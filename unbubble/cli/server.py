@@ -40,6 +40,9 @@ if TYPE_CHECKING:
     show_default=True,
     help="A line of JSON on stderr for each request. Only `users` names them.",
 )
+@click.option(
+    "--picture-host", "picture_hosts", multiple=True, metavar="HOST", help="Let the page show items' pictures from it."
+)
 @click.option("--lists-only", is_flag=True, help="Start sooner, without learning the vectors of explore and bubble.")
 @options.config
 @options.dataset

@@ -49,13 +49,15 @@ def identifier(name: str) -> str:
 
 
 def literal(value: object) -> str:
-    """Text, None or a list of them.
+    """Text, a whole number, None or a list of them.
 
     Neo4j decodes `\\u` escapes before it parses, so a quote must be escaped with a backslash and never that way.
     Browser cuts a link at `&` or `#` and splits it at `;`, so all other punctuation is escaped.
     """
     if value is None:
         return "null"
+    if type(value) is int:
+        return str(value)
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(literal, value))}]"
     escapes = {"'": "\\'", "\\": "\\\\", '"': '\\"'}

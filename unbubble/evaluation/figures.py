@@ -6,6 +6,7 @@ from typing import Any
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
+from unbubble.defaults import DEFAULT_DIVERSITY
 from unbubble.reports.pages import ACCENT, QUIET, Section, panels
 
 MARKERS = "osD^vP*Xh<>"
@@ -40,6 +41,8 @@ def _trade_off(systems: list[System], looks: list[dict[str, Any]], dial: list[Sy
         points = [(_mean(system, metric), _mean(system, "ndcg")) for system in dial]
         axes.plot([x for x, _ in points], [y for _, y in points], ".-", color=ACCENT)
         for system, point in zip(dial, points, strict=True):
+            if system["diversity"] not in (0, DEFAULT_DIVERSITY, 1):  # more labels would overlap
+                continue
             axes.annotate(
                 f"{system['diversity']:g}", point, xytext=(3, 5), textcoords="offset points", color=ACCENT, size=7
             )
@@ -79,4 +82,4 @@ def _curves(systems: list[System], looks: list[dict[str, Any]]) -> Figure:
 
 
 def _legend(figure: Figure, lines: Any, systems: list[System]) -> None:
-    figure.legend(lines, [system["name"] for system in systems], loc="outside lower center", ncols=6, frameon=False)
+    figure.legend(lines, [system["name"] for system in systems], loc="outside lower center", ncols=5, frameon=False)

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from unbubble.evaluation.figures import System, figures
-from unbubble.reports.pages import Section, Table, page, styled
+from unbubble.reports.pages import SIMULATED, Section, Table, page, styled
 
 HEADLINE = {
     "ndcg": "NDCG",
@@ -24,6 +24,7 @@ def markdown(results: dict[str, Any]) -> str:
         return "| " + " | ".join(re.sub(r"([|<\[*`\\])", r"\\\1", cell) for cell in cells) + " |"
 
     blocks = [*_verdict_over_dates(results), _setting(results), *_verdicts(results["systems"])]
+    blocks += [SIMULATED] * results["simulated"]
     for title, header, rows in _tables(results):
         blocks += [f"**{title}**", "\n".join(map(line, [header, ["---"] * len(header), *rows]))]
     return "\n\n".join(blocks) + "\n"
@@ -37,10 +38,43 @@ def html(results: dict[str, Any]) -> bytes:
         "± is a 95% interval over users; a difference is paired by user. Neither covers the luck of the training seed, "
         f"which was {results['plan']['seed']}. The metrics are defined in unbubble's docs/evaluation.md."
     )
+    title = f"Evaluation on {results['dataset']}"
     with styled():
         first = [section._replace(findings=_verdict_over_dates(results) + _verdicts(systems)) for section in tables[:1]]
         sections = [*first, *figures(systems), *tables[1:], *[Section("In full", folded=details)] * bool(details)]
-        return page(f"Evaluation on {results['dataset']}", [_setting(results)], sections, footer)
+        return page(title, _summary(results), [_setting(results)], sections, footer, results["simulated"])
+
+
+def _summary(results: dict[str, Any]) -> list[str]:
+    """Accuracy, breadth and the price of breadth, in everyday words."""
+    systems = results["systems"]
+    if not (ours := next((system for system in systems if system["role"] == "model"), None)):
+        return []
+
+    def mean(system: System, metric: str) -> float:
+        return float(system["at"]["10"].get(metric, {}).get("mean", 0))
+
+    rivals = [system for system in systems if system["role"] in ("baseline", "outside")]
+    rival = max(rivals, key=lambda system: mean(system, "ndcg"), default=None)
+    hits = f"Of ten items in a list, users went on to choose {10 * mean(ours, 'precision'):.2f}"
+    breadth = (
+        f"A list touches {mean(ours, 'genres_per_list'):.1f} genres, and all lists together show "
+        f"{mean(ours, 'coverage'):.0%} of the catalogue"
+    )
+    if rival:
+        hits += f", against {10 * mean(rival, 'precision'):.2f} for the best rival, {rival['name']}"
+        gap = rival.get("ndcg_less_ours", {})
+        hits += ", which could be chance" * (gap.get("low", 0) <= 0 <= gap.get("high", 0))
+        breadth += f", against {mean(rival, 'genres_per_list'):.1f} and {mean(rival, 'coverage'):.0%}"
+    plain = next((system for system in systems if system.get("diversity") == 0 and system is not ours), None)
+    price = "To see what that breadth costs, run again with --only model --only diversity."
+    if plain and mean(plain, "ndcg"):
+        change = mean(ours, "ndcg") / mean(plain, "ndcg") - 1
+        price = (
+            f"That breadth {'adds' if change > 0 else 'costs'} {abs(change):.0%} of the accuracy of --diversity 0, "
+            f"whose lists touch {mean(plain, 'genres_per_list'):.1f} genres; an experiment can show whether it pays."
+        )
+    return [f"{hits}.", f"{breadth}.", price]
 
 
 def _tables(results: dict[str, Any]) -> list[Table]:

@@ -31,6 +31,7 @@ from unbubble.gnn.train import Trainer
 from unbubble.graph.knowledge import KnowledgeGraph, nanoseconds
 from unbubble.graph.snapshot import Snapshot, catalogue_of
 from unbubble.graph.source import Ints
+from unbubble.ingest.presets.sample import has_simulated_users
 from unbubble.ingest.scores import ScoreTable
 from unbubble.progress import log
 from unbubble.recommender.config import Config
@@ -62,6 +63,7 @@ def evaluate(graph: KnowledgeGraph, plan: Plan, out: Path, config: Config | None
             "scored_users": len(split.users),
             "unscored_users": split.held_out["user"].nunique() - len(split.users),
         },
+        "simulated": has_simulated_users(graph.items["id"].tolist(), graph.items["name"].tolist()),
         "systems": [],
         "finished": False,
     }

@@ -83,6 +83,16 @@ class Titles:
         hint = f" Did you mean:{self._listed(near)}" if near else " Give its id or title."
         raise NotFoundError(f"There is no {catalogue.schema.noun} {text!r} in {catalogue.dataset!r}.{hint}")
 
+    def released(self, title: str, year: int | None) -> int | None:
+        """The one item with this whole title and, where both have a year, about this one. Sites differ by a year."""
+        found = self._titled(self._rows.get(_key(title), []))
+        years = {row: re.search(r"\((\d{4})\)$", self.catalogue.names[row]) for row in found}
+        for slack in (0, 1):
+            near = [row for row, own in years.items() if not (own and year) or abs(int(own[1]) - year) <= slack]
+            if near:
+                return near[0] if len(near) == 1 else None
+        return None
+
     def search(self, text: str, limit: int) -> list[int]:
         """The best matches first, and of equal ones the most chosen."""
         text = text.strip()

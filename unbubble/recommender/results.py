@@ -85,6 +85,22 @@ class ExplainedList(Result):
                     steps.append([repeated, None, None, None, None, event])
         return steps
 
+    @property
+    def drawn(self) -> list[list[int | str | None]]:
+        """Each item as the query `draw_picture` takes it."""
+        rows: list[list[int | str | None]] = []
+        for rank, entry in enumerate(self.items, 1):
+            way: list[str | None] = [None] * 7
+            match entry.path and (entry.path.nodes, entry.path.relations):
+                case [_, liked, link, _], [event, first, last]:
+                    way = [liked.id, liked.name, event, link.id, link.name, first, last]
+                case [_, liked, _], [event, coviewing]:
+                    way = [liked.id, liked.name, event, None, None, coviewing, None]
+                case _, [event]:
+                    way[2] = event
+            rows.append([rank, entry.title, entry.reason, *way])
+        return rows
+
 
 @dataclass(frozen=True)
 class ShownList(ExplainedList):
@@ -100,6 +116,16 @@ class Item(Result):
     @classmethod
     def of(cls, row: int, catalogue: Catalogue) -> Self:
         return cls(catalogue.ids[row], catalogue.names[row], catalogue.genres_of(row))
+
+
+@dataclass(frozen=True)
+class Favourites(Result):
+    """What a file of someone's ratings says of this catalogue."""
+
+    liked: tuple[Item, ...]
+    disliked: tuple[Item, ...]
+    unmatched: tuple[str, ...]
+    """Titles that name no one item here."""
 
 
 @dataclass(frozen=True)
@@ -152,9 +178,15 @@ class Overview(Result):
     example_user: str | None
     diversity: float
     """That of a request which names none."""
+    values: tuple[str, ...] = ()
+    """The typed attributes, for `where`."""
+    simulated: bool = False
+    """Whether its users are the sample's invented ones."""
 
     @classmethod
     def of(cls, catalogue: Catalogue, example_user: str | None, diversity: float) -> Self:
+        from unbubble.ingest.presets.sample import has_simulated_users
+
         schema = catalogue.schema
         walked = map(schema.relation, schema.names("person", "topic"))
         named = [relation for relation in walked if "{}" in relation.both]  # their entities have names
@@ -170,6 +202,8 @@ class Overview(Result):
             attributes,
             example_user,
             diversity,
+            tuple(attribute.name for attribute in schema.attributes),
+            has_simulated_users(catalogue.ids, catalogue.names),
         )
 
 

@@ -12,7 +12,11 @@ import jinja2
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
+from unbubble.reports.terms import terms_in
+
+SIMULATED = "The users of this dataset are simulated, so nothing here is a finding about real people."
 ACCENT, QUIET = "#c2410c", "#94a3b8"
 COLOURS = (ACCENT, "#2563eb", "#475569", "#0d9488", "#9333ea")
 STYLE: Any = {
@@ -50,12 +54,23 @@ def panels(count: int, height: float, rows: int = 1, sharey: bool = False) -> tu
     return figure, list(figure.subplots(rows, count, sharey=sharey, squeeze=False).flat)
 
 
-def page(title: str, lead: Sequence[str], sections: Sequence[Section], footer: str) -> bytes:
+def page(
+    title: str, summary: Sequence[str], lead: Sequence[str], sections: Sequence[Section], footer: str, simulated: bool
+) -> bytes:
+    """`summary` is what was found. `simulated` is whether the dataset's own users are invented."""
     template = jinja2.Template(
         (resources.files(__package__) / "page.html").read_text(encoding="utf-8"), autoescape=True
     )
     footer = f"{footer} Made by unbubble {version('unbubble')}."
-    return template.render(title=title, lead=lead, sections=sections, footer=footer, svg=_svg).encode()
+    parts = {"title": title, "summary": summary, "lead": lead, "sections": sections, "footer": footer}
+    return template.render(**parts, warning=SIMULATED * simulated, svg=_svg, terms=_terms).encode()
+
+
+def _terms(section: Section) -> dict[str, str]:
+    tables = [*section.tables, *section.folded]
+    cells = [cell for table in tables for cell in (table.title, *table.header, *(row[0] for row in table.rows))]
+    labels = [label.get_text() for label in section.figure.findobj(Text)] if section.figure else []
+    return terms_in([section.title, *section.findings, *cells, *labels])
 
 
 def _svg(figure: Figure) -> str:

@@ -1,7 +1,7 @@
 """The ASGI application."""
 
 import mimetypes
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
@@ -17,6 +17,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from unbubble.api import Unbubble
 from unbubble.errors import AmbiguousError, BadEventsError, DatabaseError, InputError, NotFoundError, UnbubbleError
 from unbubble.progress import log
+from unbubble.recommender.results import Item
 from unbubble.web.guard import MAX_BODY, Guard, Tokens
 from unbubble.web.routes import routes
 from unbubble.web.watching import Metrics, Watch
@@ -31,7 +32,9 @@ MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css
 """Windows takes these from its registry, where `.js` is often plain text, which no browser runs as a module."""
 
 
-def application(app: Unbubble, tokens: Tokens, host: str, metrics: Metrics, logged: str) -> FastAPI:
+def application(
+    app: Unbubble, tokens: Tokens, host: str, metrics: Metrics, logged: str, pictures: Sequence[str] = ()
+) -> FastAPI:
     workers = Workers(app.database)
 
     @asynccontextmanager
@@ -52,7 +55,7 @@ def application(app: Unbubble, tokens: Tokens, host: str, metrics: Metrics, logg
         exception_handlers={UnbubbleError: _refused, RequestValidationError: _invalid},
     )
     shown_in_docs = [Depends(HTTPBearer(auto_error=False))] if tokens else []
-    service.include_router(routes(app, workers, metrics), dependencies=shown_in_docs)
+    service.include_router(routes(app, workers, metrics, pictures), dependencies=shown_in_docs)
     service.add_api_route("/docs", _manual, include_in_schema=False)
     service.add_api_route(
         "/metrics", lambda: Response(metrics.exposition(), media_type=CONTENT_TYPE_LATEST), include_in_schema=False
@@ -60,9 +63,29 @@ def application(app: Unbubble, tokens: Tokens, host: str, metrics: Metrics, logg
     for suffix, kind in MEDIA_TYPES.items():
         mimetypes.add_type(kind, suffix)
     service.mount("/", StaticFiles(packages=[("unbubble.web", "static")], html=True))
-    service.add_middleware(Guard, tokens=tokens, host=host)
+    service.add_middleware(Guard, tokens=tokens, host=host, pictures=pictures)
     service.add_middleware(Watch, metrics=metrics, logged=logged)
+    _add_examples(service, app.search("", 1))
     return service
+
+
+def _add_examples(service: FastAPI, popular: Sequence[Item]) -> None:
+    """Bodies that work as they stand, in place of those that the manual would make up."""
+    item = popular[0].item if popular else "1"
+    guest = {"liked": [item]}
+    examples = {
+        "/api/recommendations": guest | {"k": 5},
+        "/api/browse": guest,
+        "/api/bubble": guest,
+        "/api/cards": {"items": [item]},
+        "/api/favourites": {"text": item},
+        "/api/events": [{"user": "someone-new", "item": item}],
+        "/api/users/{user}/feedback": {"item": item, "kind": "like"},
+        "/api/users/{user}/join": {"visitor": "a-visitor"},
+        "/api/surveys": {"favourite": item, "across": None, "diverse": 4},
+    }
+    for path, example in examples.items():
+        service.openapi()["paths"][path]["post"]["requestBody"]["content"]["application/json"]["example"] = example
 
 
 async def _manual() -> HTMLResponse:

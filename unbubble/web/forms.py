@@ -14,7 +14,7 @@ from unbubble.defaults import (
 )
 from unbubble.graph.schema import Frozen
 from unbubble.ingest.live import NewEvent
-from unbubble.recommender.request import ListShape, Request, Rules
+from unbubble.recommender.request import Filters, ListShape, Request, Rules
 
 Text = Annotated[str, StringConstraints(min_length=1, max_length=MAX_ID)]
 K = Annotated[int, Field(ge=1, le=MAX_K, description="Items in the list.")]
@@ -42,6 +42,19 @@ class Someone(Strict):
 class ListFor(ListRequest, Someone):
     disliked: Favourites = Field([], description="What the guest dislikes.")
     scores: dict[Text, float] | None = Field(None, description="By item id, on any scale, in place of the model's.")
+
+
+class BubbleFor(Filters, Someone):
+    disliked: Favourites = Field([], description="What the guest dislikes.")
+    diversity: float | None = Field(None, ge=0, le=1, description="Of the list that the history is compared with.")
+
+
+class Export(Strict):
+    text: str = Field(description="A CSV file from Letterboxd or IMDb, or a title or id on each line.")
+
+
+class Lookup(Strict):
+    items: Annotated[list[Text], Field(max_length=MAX_K)]
 
 
 class Why(ListShape, Strict):

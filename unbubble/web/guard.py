@@ -1,7 +1,9 @@
 """What every request must pass before it reaches a route."""
 
+import math
 import os
 import re
+from collections.abc import Sequence
 from secrets import compare_digest
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -11,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from unbubble.errors import InputError
 
 MAX_BODY = 256 * 1024
+MAX_EXPORT = 4096 * 1024
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 OPEN_TO_ALL = ("/api/health", "/api/ready")
 POLICY = (
@@ -20,7 +23,10 @@ POLICY = (
 DOCS_POLICY = f"{POLICY}; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
 SHORTEST_TOKEN = 16
 FULL = "UNBUBBLE_TOKEN"
-READING = r"GET /api/(users/.+/recommendations|explore|items(/.+)?|dataset)|POST /api/recommendations|GET /metrics"
+READING = (
+    r"GET /api/(users/.+/recommendations|explore|items(/.+)?|dataset)|GET /metrics|"
+    r"POST /api/(recommendations|cards|favourites)"
+)
 SENDING = r"POST /api/(events|surveys|users/.+/(feedback|join))|DELETE /api/users/.+/feedback"
 ALLOWED = {FULL: r".*", "UNBUBBLE_EVENTS_TOKEN": f"{READING}|{SENDING}", "UNBUBBLE_READ_TOKEN": READING}
 """The methods and paths that each variable's token opens."""
@@ -42,8 +48,9 @@ def read_tokens() -> Tokens:
 class Guard:
     """With no token, only this machine's own names are answered, which also stops DNS rebinding."""
 
-    def __init__(self, app: ASGIApp, tokens: Tokens, host: str) -> None:
+    def __init__(self, app: ASGIApp, tokens: Tokens, host: str, pictures: Sequence[str]) -> None:
         self.app, self.tokens, self.names = app, tokens, (*LOOPBACK_NAMES, host)
+        self.policy = POLICY.replace("data:", " ".join(["data:", *pictures]))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -52,7 +59,7 @@ class Guard:
         async def send_safely(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                headers["Content-Security-Policy"] = DOCS_POLICY if scope["path"] == "/docs" else POLICY
+                headers["Content-Security-Policy"] = DOCS_POLICY if scope["path"] == "/docs" else self.policy
                 headers["X-Content-Type-Options"], headers["Referrer-Policy"] = "nosniff", "same-origin"
                 headers["Cache-Control"] = "no-store" if scope["path"].startswith("/api/") else "no-cache"
             await send(message)
@@ -61,7 +68,7 @@ class Guard:
         while not refusal:
             message = await receive()
             body += message.get("body", b"")
-            refusal = TOO_LARGE if len(body) > MAX_BODY else None
+            refusal = _too_large(scope, len(body))
             if not message.get("more_body"):
                 break
         if refusal:
@@ -90,7 +97,9 @@ class Guard:
             if not re.fullmatch(ALLOWED[held[0]], f"{scope['method']} {scope['path']}", re.DOTALL):
                 return 403, f"{held[0]} does not allow this. It needs {FULL}."
         length = headers.get("content-length", "0")
-        return TOO_LARGE if not length.isdigit() or int(length) > MAX_BODY else None
+        return _too_large(scope, int(length) if length.isdigit() else math.inf)
 
 
-TOO_LARGE = 413, f"A request's body may hold at most {MAX_BODY // 1024} KB."
+def _too_large(scope: Scope, length: float) -> tuple[int, str] | None:
+    limit = MAX_EXPORT if scope["path"] == "/api/favourites" else MAX_BODY
+    return (413, f"A request's body may hold at most {limit // 1024:,} KB.") if length > limit else None

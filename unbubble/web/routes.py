@@ -1,6 +1,6 @@
 """Each route is one call of the Python API."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Query, Request
@@ -10,6 +10,7 @@ from unbubble.api import Unbubble
 from unbubble.errors import UnbubbleError, UnreachableError
 from unbubble.recommender.results import (
     Explanation,
+    Favourites,
     Item,
     ItemDetails,
     Overview,
@@ -22,6 +23,7 @@ from unbubble.studies.bubble import Bubble
 from unbubble.studies.explore.explorer import Exploration
 from unbubble.studies.explore.survey import Survey
 from unbubble.web import forms
+from unbubble.web.cards import cards
 from unbubble.web.watching import Metrics
 from unbubble.web.workers import Lane, Workers
 
@@ -29,7 +31,7 @@ USER = "/users/{user:path}"
 """An id may hold slashes."""
 
 
-def routes(app: Unbubble, workers: Workers, metrics: Metrics) -> APIRouter:
+def routes(app: Unbubble, workers: Workers, metrics: Metrics, pictures: Sequence[str]) -> APIRouter:
     router = APIRouter(prefix="/api")
 
     async def answer(work: Callable[[], Result], lane: Lane = "quick") -> Response:
@@ -106,12 +108,22 @@ def routes(app: Unbubble, workers: Workers, metrics: Metrics) -> APIRouter:
         return await answer(lambda: app.bubble(user), lane="slow")
 
     @router.post("/bubble", response_model=Bubble, tags=["users"])
-    async def bubble_of_history(asked: forms.Someone) -> Response:
+    async def bubble_of_history(asked: forms.BubbleFor) -> Response:
         return await answer(lambda: app.bubble(**asked.given()), lane="slow")
 
     @router.get("/items", tags=["items"])
     async def search(asked: Annotated[forms.Searching, Query()]) -> list[Item]:
         return await workers.run(lambda: app.search(asked.q, asked.limit))
+
+    @router.post("/cards", tags=["items"])
+    async def look_up(asked: forms.Lookup) -> list[dict[str, Any]]:
+        """Each item's title, genres and any picture."""
+        return await workers.run(lambda: app.with_state(lambda state: cards(state.catalogue, asked.items, pictures)))
+
+    @router.post("/favourites", response_model=Favourites, tags=["items"])
+    async def favourites(export: forms.Export) -> Response:
+        """What a guest liked and disliked, from their export. Nothing is stored."""
+        return await answer(lambda: app.favourites(export.text.encode(errors="replace")), "slow")
 
     @router.get("/items/{item:path}", response_model=ItemDetails, tags=["items"])
     async def details(item: str) -> Response:

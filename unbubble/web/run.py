@@ -4,7 +4,7 @@ import gc
 import ipaddress
 import os
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from tempfile import TemporaryDirectory
 from typing import Literal
@@ -14,6 +14,7 @@ from unbubble.api.state import ServingState
 from unbubble.defaults import REFRESH_EVERY
 from unbubble.errors import InputError
 from unbubble.progress import log
+from unbubble.web.cards import origins
 from unbubble.web.forking import supervise
 from unbubble.web.guard import read_tokens
 from unbubble.web.maintenance import Maintenance
@@ -33,13 +34,15 @@ def serve(
     train_every: float = 0,
     workers: int = 1,
     request_log: Literal["none", "routes", "users"] = "routes",
+    picture_hosts: Sequence[str] = (),
 ) -> None:
     """Serve the HTTP API and the page until interrupted. `announce` is told the address once it answers.
 
     `refresh`, `sync` and `train --warm` each run at most every so many seconds, or with 0, never.
     `lists_only` starts without learning the vectors of `explore` and `bubble`. `workers` are processes.
+    The page shows an item's picture only from one of `picture_hosts`.
     """
-    tokens = read_tokens()
+    tokens, pictures = read_tokens(), origins(picture_hosts)
     if workers > 1 and not hasattr(os, "fork"):
         raise InputError("This system can't fork workers. Run several services against one Neo4j and one home.")
     with _bound(host, port, bool(tokens)) as listener, ExitStack() as stack:
@@ -65,7 +68,7 @@ def serve(
 
         def work(number: int) -> None:
             config = uvicorn.Config(
-                application(app, tokens, host, metrics, request_log),
+                application(app, tokens, host, metrics, request_log, pictures),
                 log_level="warning",
                 server_header=False,
                 timeout_graceful_shutdown=5,

@@ -4,5 +4,6 @@ SET e.key = $keys[0]
 WITH 1 AS once
 CALL () { MATCH (left:UnbubbleUser {dataset: $dataset, id: $user}) SET left = {} }
 CALL () { MATCH (joined:UnbubbleJoin {dataset: $dataset, visitor: $user}) DELETE joined }
+CALL () { MATCH (drawn:UnbubbleYou|UnbubbleLiked|UnbubbleLink|UnbubblePick {dataset: $dataset, user: $user}) DETACH DELETE drawn }
 MATCH (n:UnbubbleFeedback|UnbubbleSurvey|UnbubbleShown {dataset: $dataset, user: $user})
 DELETE n

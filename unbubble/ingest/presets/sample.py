@@ -1,5 +1,7 @@
 """The bundled sample: real films, with simulated viewers."""
 
+from collections.abc import Sequence
+from functools import cache
 from importlib import resources
 
 import numpy as np
@@ -16,9 +18,20 @@ TASTE_PULL, LAST_FILM_PULL = 6.0, 4.0
 FIRST_DAY = pd.Timestamp("2001-01-01")
 
 
-def sample_records() -> Records:
+@cache
+def _films() -> pd.DataFrame:
     with (resources.files(__package__) / "sample_films.csv").open("rb") as file:
-        films = pd.read_csv(file, dtype=str, keep_default_na=False)
+        return pd.read_csv(file, dtype=str, keep_default_na=False)
+
+
+def has_simulated_users(ids: Sequence[str], names: Sequence[str]) -> bool:
+    """Whether a catalogue begins as the sample's does, under whatever name it was loaded."""
+    own = set(zip(_films()["id"], _films()["name"], strict=True))
+    return len(own.intersection(zip(ids[: len(own)], names, strict=False))) > 0.9 * len(own)
+
+
+def sample_records() -> Records:
+    films = _films()
     credits = [listed_facts(films["id"], films[column], relation, "person:") for column, relation in CREDITS.items()]
     facts = pd.concat([catalogue_facts(films), *credits], ignore_index=True)
     return Records(FILMS, films[["id", "name"]], _simulate_viewers(films["id"].to_numpy(), facts), facts)

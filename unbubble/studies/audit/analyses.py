@@ -85,6 +85,10 @@ def stability(log: Log) -> Analysis:
         axes.axvline(early.median(), color=QUIET, linewidth=0.8)
         axes.axhline(late.median(), color=QUIET, linewidth=0.8)
         axes.set(xlabel=f"{name}, {spans[0]}", ylabel=f"{name}, {spans[1]}")
+    findings.append(
+        f"These are the {len(both):,} of the cohort's {log.users['cohort'].sum():,} with events in both spans. APD "
+        f"needs two items in one {settings.unit}, so it can cover fewer."
+    )
     return Analysis(Section(title, findings, figure if figures else None, folded=tables), figures)
 
 

@@ -24,7 +24,10 @@ class Log:
     blocks: pd.DataFrame
     """The same measures over whole blocks of a fixed number of events."""
     users: pd.DataFrame
-    """By user. `observed` counts their whole weeks within the log, and `left` is the week of their first withdrawal."""
+    """By user. `observed` counts their whole weeks within the log, and `left` is the week of their first withdrawal.
+
+    Someone who came back after it, and is not away again, has the `status` returned.
+    """
     settings: AuditSettings
 
     @classmethod
@@ -51,7 +54,9 @@ class Log:
         users = users.assign(joined=joined, observed=observed, last=by_user["week"].max(), left=by_user["leaves"].min())
         users["stayed"] = (users["left"] - 1).fillna(users["last"])
         silent = users["last"] < users["observed"]
-        users["status"] = np.select([users["left"].notna(), silent], ["withdrawn", "unknown"], "active")
+        is_away = users["observed"] - users["last"] > settings.absence
+        cases = {"withdrawn": is_away, "returned": users["left"].notna(), "unknown": silent}
+        users["status"] = np.select(list(cases.values()), list(cases), "active")
         users["most_active"] = most_consumed(users["events"].to_numpy(), settings.most_active)
         users["cohort"] = ~users["most_active"] & (users["stayed"] >= settings.stay)
         return cls(weekly, blocks[blocks["events"] == settings.block], users, settings)

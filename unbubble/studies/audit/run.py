@@ -9,8 +9,9 @@ import pandas as pd
 from unbubble.errors import InputError
 from unbubble.folders import write_atomically
 from unbubble.graph.knowledge import KnowledgeGraph
+from unbubble.ingest.presets.sample import has_simulated_users
 from unbubble.progress import log as progress
-from unbubble.reports.pages import ACCENT, Section, page, panels, styled
+from unbubble.reports.pages import ACCENT, SIMULATED, Section, page, panels, styled
 from unbubble.studies.audit import analyses, prediction
 from unbubble.studies.audit.analyses import Analysis
 from unbubble.studies.audit.log import Log
@@ -42,6 +43,7 @@ def audit(graph: KnowledgeGraph, settings: AuditSettings, out: Path) -> dict[str
     risk, about_risk = prediction.risks(log, usable)
     _write_tables(graph, log, risk, out)
 
+    simulated = has_simulated_users(graph.items["id"].tolist(), graph.items["name"].tolist())
     lead = [
         CAVEAT,
         f"APD is the mean distance between the distinct items that a user chose, on {space.source}; it runs from 0 to "
@@ -62,16 +64,47 @@ def audit(graph: KnowledgeGraph, settings: AuditSettings, out: Path) -> dict[str
         }
         footer = f"Intervals are 95%. As there are several comparisons, one is called clear only at p < {CLEAR}."
         sections = [part.section for part in parts.values()]
-        write_atomically(out / "report.html", page(f"Filter-bubble audit of {graph.name}", lead, sections, footer))
+        summary, title = _summary(parts), f"Filter-bubble audit of {graph.name}"
+        write_atomically(out / "report.html", page(title, summary, lead, sections, footer, simulated))
     results = {
         "format": FORMAT,
         "dataset": graph.name,
         "settings": settings.model_dump(mode="json"),
-        "findings": [finding for section in sections for finding in section.findings] + [CAVEAT],
+        "simulated": simulated,
+        "summary": summary,
+        "findings": [SIMULATED] * simulated
+        + [finding for section in sections for finding in section.findings]
+        + [CAVEAT],
         **{name: part.figures for name, part in parts.items()},
     }
     write_atomically(out / "audit.json", json.dumps(results, indent=1).encode())
     return results
+
+
+def _summary(parts: dict[str, Analysis]) -> list[str]:
+    """Whether narrow users leave, whether narrowness lasts, and what to do."""
+    cohort, compared, stable = (parts[name].figures for name in ("cohort", "withdrawal", "stability"))
+    senses = {"apd": "keep to similar items"}
+    clear = {metric: found for metric, found in compared.items() if found["clear"]}
+    who = f"Of {cohort['users']:,} users, {cohort['cohort']:,} stayed long enough to study"
+    leaving = f"{who}, and too few were followed for long enough to tell whether narrow ones leave sooner."
+    if compared:
+        leaving = f"{who}; among those as active as each other, narrow ones do not clearly leave more or less often."
+    for metric, found in clear.items():
+        leaving = (
+            f"{who}; those who {senses.get(metric, 'keep to the most popular items')} fall silent "
+            f"{found['adjusted']['value']:.1f} times as often as equally active others."
+        )
+    lasting = [metric for metric, found in stable.items() if found["p"] < CLEAR and found["value"] > 0]
+    habits = " or ".join(senses.get(metric, "keep to the most popular items") for metric in lasting)
+    habit = f"Users who {habits} at first tend to go on doing so." if lasting else "Narrowness does not clearly last."
+    is_worrying = any(found["adjusted"]["value"] > 1 for found in clear.values())
+    return [
+        leaving,
+        habit if stable else "Too few users stayed long enough to tell whether narrowness is a lasting habit.",
+        f"This gives {'a' if is_worrying else 'no'} reason to expect that wider lists would keep more users; only "
+        "`unbubble experiment` can show whether they do.",
+    ]
 
 
 def _write_tables(graph: KnowledgeGraph, log: Log, risk: "pd.Series[float]", out: Path) -> None:
@@ -91,12 +124,15 @@ def _write_tables(graph: KnowledgeGraph, log: Log, risk: "pd.Series[float]", out
 def _cohort(log: Log) -> Analysis:
     users, settings, unit = log.users, log.settings, log.settings.unit
     cohort = users[users["cohort"]]
-    counts = {status: int((cohort["status"] == status).sum()) for status in ("withdrawn", "active", "unknown")}
+    counts = {
+        status: int((cohort["status"] == status).sum()) for status in ("withdrawn", "returned", "active", "unknown")
+    }
     brief = int((~users["most_active"] & ~users["cohort"]).sum())
     findings = [
         f"Of {len(users):,} users with events, {len(cohort):,} are in the cohort. Left out are the "
         f"{users['most_active'].sum():,} most active, and {brief:,} who stayed under {settings.stay} {unit}s. Of the "
-        f"cohort, {counts['withdrawn']:,} withdrew, being absent for more than {settings.absence} {unit}s; "
+        f"cohort, {counts['withdrawn']:,} have been away for more than {settings.absence} {unit}s; "
+        f"{counts['returned']:,} were once away that long and have come back; "
         f"{counts['active']:,} are active; and {counts['unknown']:,} are unknown, as their silence runs past the end "
         "of the log."
     ]

@@ -22,7 +22,7 @@ def withdrawal(log: Log) -> Analysis:
     if len(known) < FEWEST:
         return not_followed(TITLE, len(known), log)
     ever = log.means(1, settings.stay).join(log.users["status"]).query("status != 'unknown'")
-    ever["withdrew"] = ever["status"] == "withdrawn"
+    ever["withdrew"] = ever["status"] != "active"
     when = f"by {settings.unit} {settings.stay + settings.horizon}"
     (figure, drawn), findings, figures = panels(3, 3.6), [], {}
     for axes, (metric, name), printed in zip(drawn, settings.metrics.items(), PRINTED_RATIOS, strict=False):
@@ -34,6 +34,7 @@ def withdrawal(log: Log) -> Analysis:
             findings.append(f"By {name}, too few users are narrow, broad, leavers or stayers {when} to compare.")
         if (later := _compared(ever, metric)) and later["clear"] and not (found and found["clear"]):
             findings.append(f"{_said(later, name, 'by the end of the log')} Users are followed for unequal times here.")
+    findings.append(_who_is_followed(len(known), log))
     quadrants = _quadrants(known, settings.metrics)
     _draw_quadrants(drawn[2], quadrants[quadrants["users"] >= FEWEST_IN_A_POINT])
     if not drawn[2].has_data():
@@ -41,6 +42,15 @@ def withdrawal(log: Log) -> Analysis:
     rows = quadrants.iloc[:, :4].astype(str).to_numpy().tolist()
     table = Table("Quadrants, split at each decile's own medians", ["Decile", "Quadrant", "Users", "Left"], rows)
     return Analysis(Section(TITLE, findings, figure if tidied(drawn) else None, folded=[table] * bool(rows)), figures)
+
+
+def _who_is_followed(count: int, log: Log) -> str:
+    settings = log.settings
+    return (
+        f"These are the {count:,} of the cohort's {log.users['cohort'].sum():,} who joined early enough for the log to "
+        f"follow them for {settings.stay + settings.horizon + settings.absence} {settings.unit}s. APD needs two items "
+        f"in one {settings.unit}, so it can cover fewer."
+    )
 
 
 def _compared(users: pd.DataFrame, metric: str) -> dict[str, Any] | None:

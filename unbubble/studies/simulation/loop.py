@@ -17,6 +17,7 @@ from unbubble.graph.arrays import interaction_matrix
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.schema import LOWEST_LIKED_LEVEL
 from unbubble.graph.source import Ints
+from unbubble.ingest.presets.sample import has_simulated_users
 from unbubble.progress import log, track
 from unbubble.recommender.engine import Recommender
 from unbubble.recommender.query import UserContext
@@ -106,7 +107,8 @@ def simulate(
     if rounds.empty:
         raise InputError(f"These users of {graph.name!r} have seen everything, so there is nothing to simulate.")
     write_table([rounds.assign(simulated=True)], out / "rounds.csv")
-    write_atomically(out / "report.html", simulation_page(graph.name, rounds, finals, len(users), CHOICES))
+    invented = has_simulated_users(graph.items["id"].tolist(), graph.items["name"].tolist())
+    write_atomically(out / "report.html", simulation_page(graph.name, rounds, finals, len(users), CHOICES, invented))
     return rounds
 
 

@@ -16,14 +16,17 @@ MEASURES = {
 
 
 def simulation_page(
-    dataset: str, rounds: pd.DataFrame, finals: dict[str, pd.DataFrame], users: int, choices: int
+    dataset: str, rounds: pd.DataFrame, finals: dict[str, pd.DataFrame], users: int, choices: int, invented: bool
 ) -> bytes:
-    """`finals` hold each system's measures for each user, after the last round."""
+    """`finals` hold each system's measures for each user, after the last round.
+
+    `invented` is whether the dataset's own users are simulated too.
+    """
     lead = [
-        f"Every result here is simulated. {users:,} users start from their real histories. In each round they are "
-        f"shown ten items and take {choices}, by their taste and the items' places, and those join their history.",
-        "Their taste is a Poisson factorisation of the real events, which shares nothing with the recommender and "
-        "never changes. Satisfaction is where the items taken stand, by that taste, among what the user really liked: "
+        f"Every result here is simulated. {users:,} users start from their histories in the dataset. In each round "
+        f"they are shown ten items and take {choices}, by their taste and the items' places, and those join their history.",
+        "Their taste is a Poisson factorisation of those events, which shares nothing with the recommender and "
+        "never changes. Satisfaction is where the items taken stand, by that taste, among what the user liked there: "
         "0.5 is as good as their own typical choice. That taste favours well-known items, so it is hard on discovery. "
         "All measures cover everything taken so far in the simulation.",
     ]
@@ -50,10 +53,26 @@ def simulation_page(
         )
         return page(
             f"Simulated feedback loop on {dataset}",
+            _summary(rounds, finals),
             lead,
             [section],
             "Bands and brackets are 95% intervals over simulated users.",
+            invented,
         )
+
+
+def _summary(rounds: pd.DataFrame, finals: dict[str, pd.DataFrame]) -> list[str]:
+    on, off, *_ = finals
+    last = rounds.groupby("system").last()
+    kinds = {system: 2 ** float(last["entropy"][system]) for system in (on, off)}
+    return [
+        f"With {on}, a simulated user's choices end as broad as {kinds[on]:.1f} equal genres, against "
+        f"{kinds[off]:.1f} with {off}.",
+        f"Together they choose {last['coverage'][on]:.0%} of the catalogue against {last['coverage'][off]:.0%}, and "
+        f"their satisfaction is {last['satisfaction'][on]:.2f} against {last['satisfaction'][off]:.2f}, where 0.5 is "
+        "their own typical choice.",
+        "Their tastes never change, so only `unbubble experiment` can show what real users would do.",
+    ]
 
 
 def _against(ours: str, rival: str, rounds: pd.DataFrame, finals: dict[str, pd.DataFrame]) -> str:

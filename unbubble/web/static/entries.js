@@ -1,14 +1,21 @@
 // One listed item, and the bars that compare genre mixes.
 
 import { h, percent } from "./dom.js";
-import { linkTo } from "./place.js";
+import { cardsOf } from "./person.js";
+import { leadingTo } from "./place.js";
 
 export const exploreLink = ({ item, title }) =>
-  h("a", { class: "button", href: linkTo({ view: "explore", item }), "aria-label": `Explore from ${title}` }, "Explore");
+  h("a", { class: "button", ...leadingTo({ view: "explore", item }), "aria-label": `Explore from ${title}` }, "Explore");
+
+export async function withPictures(entries) {
+  const cards = await cardsOf(entries);
+  return entries.map((entry) => ({ ...entry, picture: cards.get(entry.item)?.picture }));
+}
 
 export function entryCard(entry, actions, ...more) {
   const tags = entry.group ? [entry.group] : entry.genres;
-  return h("li", { class: "entry", "data-item": entry.item },
+  return h("li", { class: "entry", "data-item": entry.item, tabindex: -1 },
+    entry.picture && h("img", { src: entry.picture, alt: "", loading: "lazy", onerror: (event) => event.target.remove() }),
     h("div", { class: "heading" }, h("h3", {}, entry.title), tags.map((tag) => h("span", { class: "tag" }, tag))),
     h("p", { class: "reason" }, entry.reason),
     h("div", { class: "actions" }, actions, exploreLink(entry)),

@@ -3,14 +3,20 @@
 import { h, svg } from "./dom.js";
 
 const ROW = 30, HEIGHT = 22, TOP = 24, LETTER = 6.1;
-const COLUMNS = [
+const WIDE = [
   { kind: "user", x: 1, width: 36, heading: "" },
   { kind: "liked", x: 62, width: 142, heading: "You liked" },
   { kind: "entity", x: 228, width: 124, heading: "Linked by" },
   { kind: "listed", x: 376, width: 152, heading: "So we suggest" },
 ];
+const NARROW = [
+  { kind: "user", x: -8, width: 4, heading: "" },
+  { ...WIDE[1], x: 8, width: 104 },
+  { ...WIDE[2], x: 122, width: 84 },
+  { ...WIDE[3], x: 216, width: 112 },
+];
 
-function layOut(entries, together) {
+function layOut(entries, together, columns) {
   const firstAt = (entry) => entries.findIndex((other) => other.path.nodes[1].id === entry.path.nodes[1].id);
   const nodes = new Map(), edges = [];
   [...entries].sort((a, b) => firstAt(a) - firstAt(b)).forEach((entry, row) => {
@@ -19,7 +25,7 @@ function layOut(entries, together) {
     const stops = [["", "You"], [liked.id, liked.name], [[liked.id, link.id ?? row], link.name], [entry.item, entry.title]];
     stops.map(([id, name], column) => {
       const key = JSON.stringify([column, id]);
-      if (!nodes.has(key)) nodes.set(key, { ...COLUMNS[column], name, plain: column === 2 && !link.id, rows: [], items: [] });
+      if (!nodes.has(key)) nodes.set(key, { ...columns[column], name, plain: column === 2 && !link.id, rows: [], items: [] });
       nodes.get(key).rows.push(row);
       nodes.get(key).items.push(entry.item);
       return nodes.get(key);
@@ -46,12 +52,13 @@ function drawEdge({ from, to }) {
 export function pathGraph(listed, verb) {
   const entries = listed.filter((entry) => entry.path);
   if (!entries.length) return null;
-  const { nodes, edges } = layOut(entries, `also ${verb}`);
+  const columns = innerWidth < 560 ? NARROW : WIDE, last = columns.at(-1);
+  const { nodes, edges } = layOut(entries, `also ${verb}`, columns);
   const parts = [...edges.map((edge) => [edge, drawEdge(edge)]), ...nodes.map((node) => [node, drawNode(node)])];
   const label = `The paths behind ${entries.length} items. Each is also given in words, under its title.`;
-  const picture = svg("svg", { viewBox: `0 0 530 ${TOP + ROW * entries.length}`, role: "img", "aria-label": label },
-    COLUMNS.map(({ x, width, heading }) => svg("text", { class: "column", x: x + width / 2, y: 10 }, heading)),
+  const picture = svg("svg", { viewBox: `0 0 ${last.x + last.width + 2} ${TOP + ROW * entries.length}`, role: "img", "aria-label": label },
+    columns.map(({ x, width, heading }) => svg("text", { class: "column", x: x + width / 2, y: 10 }, heading)),
     parts.map(([, element]) => element));
   const highlight = (item) => parts.forEach(([part, element]) => element.classList.toggle("dim", item != null && !part.items.includes(item)));
-  return Object.assign(h("div", { class: "graph", tabindex: 0 }, picture), { highlight });
+  return Object.assign(h("div", { class: "graph" }, picture), { highlight });
 }

@@ -1,22 +1,23 @@
 // The list, its reasons and paths, and the controls that steer it.
 
-import { call, ofUser } from "./api.js";
-import { button, failure, fill, h, loading, notice, select, toast } from "./dom.js";
-import { entryCard, mixTable } from "./entries.js";
+import { call, forThePage, ofUser } from "./api.js";
+import { controls } from "./controls.js";
+import { button, fill, h, loading, notice } from "./dom.js";
+import { entryCard, mixTable, withPictures } from "./entries.js";
+import { feedbackOn, KINDS } from "./feedback.js";
 import { pathGraph } from "./graph.js";
 import { mixOf } from "./person.js";
+import { here, note, steering } from "./place.js";
 
-const KINDS = { like: ["Like", "Liked"], dislike: ["Dislike", "Disliked"], hide: ["Hide", "Hid"] };
 const K = 10;
-const filters = { more: [] };
 
 function whyBox(person, entry) {
   const area = h("div");
   const explain = async () => {
-    const why = await call(ofUser(person.id, "explain"), { query: { item: entry.item, diversity: filters.diversity } });
+    const why = await call(ofUser(person.id, "explain"), { query: { item: entry.item, diversity: steering().diversity } });
     return [
       h("ul", {}, why.paths.map((path) => h("li", {}, path.reason))),
-      h("p", {}, `It ranks ${why.rank} of ${why.out_of.toLocaleString("en")} by relevance. What moved it most: `,
+      h("p", {}, why.rank && `It ranks ${why.rank} of ${why.out_of.toLocaleString("en")} by relevance. `, "What moved it most: ",
         why.influences.slice(0, 3).map((moved) => `${moved.title} (×${moved.factor.toFixed(2)})`).join(", ") || "nothing", "."),
     ];
   };
@@ -24,39 +25,24 @@ function whyBox(person, entry) {
 }
 
 export function listView(person, dataset) {
-  filters.diversity ??= dataset.diversity;
   const list = h("section", { class: "list", "aria-label": "Your list", tabindex: -1 });
   const [mix, paths, said] = [h("div"), h("div"), h("div")];
-  let page = 1;
-
-  async function change(work, done) {
-    try {
-      await work();
-    } catch (error) {
-      return toast(failure(new Error(`That was not confirmed. ${error.message}`)));
-    }
-    const at = [...list.querySelectorAll(".entry")].findIndex((card) => card.contains(document.activeElement));
-    toast(...done);
+  const { buttons, undo } = feedbackOn(person, list, () => refresh());
+  const turn = (page) => async () => {
+    note({ page: page > 1 ? page : null });
     await refresh();
-    if (at >= 0) (list.querySelectorAll(".entry")[at]?.querySelector("button") ?? list).focus({ preventScroll: true });
-  }
-  const undo = (entry, label = "Undo") =>
-    button("Undo", () => change(() => person.undo(entry), [`Took back your feedback on ${entry.title}.`]), { "aria-label": label });
-  const react = (entry) => Object.entries(KINDS).map(([kind, [label, done]]) =>
-    button(label, () => change(() => person.say(entry, kind), [`${done} ${entry.title}. `, undo(entry)]), { "aria-label": `${label} ${entry.title}` }));
-  const turn = (by) => () => {
-    page += by;
-    refresh().then(() => list.focus());
+    list.focus({ preventScroll: true });
+    list.scrollIntoView();
   };
 
   function drawSide(listed, profile, body) {
     const graph = pathGraph(listed.items, dataset.verb);
-    const bits = `${listed.entropy.toFixed(1)} bits of variety in this list, ${listed.history_entropy.toFixed(1)} in your history.`;
+    const bits = `This list is as varied as ${(2 ** listed.entropy).toFixed(1)} equal kinds would be, and your history as ${(2 ** listed.history_entropy).toFixed(1)}.`;
     fill(mix, mixTable({ History: profile.mix, "This list": mixOf(listed.items) }, dataset.genre_name), h("p", { class: "aside bits" }, bits));
     const link = h("p", { class: "aside" });
     const findLink = () => loading(link, "Making the link…", async () => [
       h("a", { href: (await call("browse", { body })).link, target: "_blank", rel: "noreferrer" }, "Open these paths in Neo4j Browser"),
-      ". Log in with the password from `unbubble db password`, or your own server's, and press Run.",
+      ". Log in to Neo4j, and press Run.",
     ]).then(() => link.querySelector("a")?.focus());
     fill(link, button("See them in Neo4j Browser", findLink));
     fill(paths, graph ? [graph, link] : notice("There are no paths until you have liked something."));
@@ -66,50 +52,36 @@ export function listView(person, dataset) {
   }
 
   const refresh = () => loading(list, "Finding your list…", async (current) => {
-    const body = { ...person.asking(), ...filters, page, k: K };
+    const place = here(), page = Number(place.get("page") ?? 1);
+    const body = { ...person.asking(), ...steering(place), pin: place.getAll("pin"), with: place.getAll("with"), page, k: K };
     const [listed, profile] = await Promise.all([call("recommendations", { body }), person.profile()]).catch((error) => {
       if (current()) [mix, paths, said].forEach((area) => fill(area));
       throw error;
     });
+    const entries = await withPictures(listed.items);
     if (!current()) return null;
     const graph = drawSide(listed, profile, body);
-    const cards = listed.items.map((entry) => {
-      const card = entryCard(entry, react(entry), person.id !== null && whyBox(person, entry));
+    const cards = entries.map((entry) => {
+      const card = entryCard(entry, buttons(entry), person.id !== null && !entry.promoted && whyBox(person, entry));
       for (const event of ["mouseenter", "focusin"]) card.addEventListener(event, () => graph?.highlight(entry.item));
       for (const event of ["mouseleave", "focusout"]) card.addEventListener(event, () => graph?.highlight(null));
       return card;
     });
     return [
-      notice(listed.note),
+      notice(forThePage(listed.note)),
       h("ol", { class: "entries", style: { counterReset: `entry ${K * (page - 1)}` } }, cards),
-      h("div", { class: "actions" }, page > 1 && button("Previous ten", turn(-1)), cards.length === K && button("Next ten", turn(1))),
+      h("div", { class: "actions" }, page > 1 && button("Previous ten", turn(page - 1)), cards.length === K && button("Next ten", turn(page + 1))),
     ];
   });
 
-  function steer(changes) {
-    Object.assign(filters, changes);
-    page = 1;
-    refresh();
-  }
-  const shown = h("output", {}, filters.diversity.toFixed(2));
-  const oninput = (event) => {
-    shown.value = event.target.valueAsNumber.toFixed(2);
-    steer({ diversity: event.target.valueAsNumber });
-  };
-  const genres = [["", "Nothing special"], ...dataset.genres.map((genre) => [genre, genre])];
   refresh();
   return [
     h("h1", { class: "unseen" }, "Your list"),
     h("div", { class: "workspace" },
-      h("section", { class: "card controls" },
-        h("div", { class: "field slider" },
-          h("span", {}, h("label", { for: "diversity" }, "Diversity"), " ", shown),
-          h("input", { id: "diversity", type: "range", min: 0, max: 1, step: 0.05, value: filters.diversity, oninput }),
-          h("span", { class: "ends" }, h("small", {}, "More of the same"), h("small", {}, "Widest"))),
-        select("More of", genres, filters.more[0] ?? "", (genre) => steer({ more: genre ? [genre] : [] }))),
+      controls(dataset, refresh),
       list,
       h("aside", {},
-        h("section", { class: "card" }, h("h2", {}, "The mix"), mix),
+        h("section", { class: "card mixed" }, h("h2", {}, "The mix"), mix),
         h("section", { class: "card" }, h("h2", {}, "The paths"), paths),
         h("section", { class: "card" }, h("h2", {}, "Your feedback"), said))),
   ];
