@@ -226,7 +226,9 @@ def stored_by(version, name, database, home):
     for head, kind, tail, own in dump["edges"]:
         query = f"MATCH (a), (b) WHERE elementId(a) = $a AND elementId(b) = $b CREATE (a)-[e:{kind}]->(b) SET e = $all"
         database.write(query, a=nodes[head], b=nodes[tail], all=own)
+    # JSON could not hold the dates.
     database.write("MATCH (d:UnbubbleDataset {name: $name}) SET d.loaded = datetime('2000-01-01')", name=name)
+    database.write("MATCH (s:UnbubbleSurvey {dataset: $name}) SET s.time = datetime('2000-01-02')", name=name)
     shutil.copytree(released / "model", folders.model_folder(home, name))
     return released
 

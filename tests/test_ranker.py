@@ -99,7 +99,7 @@ def test_a_saved_ranker_gives_the_same_lists(news, tmp_path):
     lists = [
         Recommender(one, Snapshot(graph)).recommend("u1", now=graph.latest) for one in (model, load_model(tmp_path))
     ]
-    assert lists[0] == lists[1]
+    assert lists[0].items == lists[1].items
     assert model.ranker.linear.bias.abs().max() > 0
 
 

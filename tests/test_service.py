@@ -210,7 +210,7 @@ def test_events_stock_and_rules_over_http(client, twin):
     assert client.patch(f"/api/items/{third}", json={"available": False}).json() == twin.item(third).to_dict()
     rules = {"where": "year>=1990", "at_most": "director=1", "with": "9", "pin": "10", "k": 50}
     listed = client.get("/api/users/3/recommendations", params=rules).json()
-    assert listed == twin.recommend(3, **rules).to_dict()
+    assert listed == twin.recommend(3, **rules).to_dict() | {"list_id": listed["list_id"]}
     assert not {first, second, third} & set(ids_of(twin.recommend(3, 120)))
     assert client.get("/api/users/nobody/recommendations", params={"fallback": True}).json()["items"]
     assert "/api/events" in client.get("/openapi.json").json()["paths"]

@@ -184,7 +184,7 @@ def test_a_model_is_saved_as_safetensors_and_json(planted, tmp_path):
     _, model = planted
     save_model(replace(model, item_bias=model.item_bias + 1), tmp_path)
     save_model(model, tmp_path)
-    assert sorted(file.suffix for file in tmp_path.glob("*.*")) == [".json", ".safetensors"]
+    assert {file.suffix for file in tmp_path.rglob("*.*")} - {".lock"} == {".json", ".safetensors"}
     assert same(load_model(tmp_path), model)
 
 

@@ -24,7 +24,8 @@ def simulation_page(
     """
     lead = [
         f"Every result here is simulated. {users:,} users start from their histories in the dataset. In each round "
-        f"they are shown ten items and take {choices}, by their taste and the items' places, and those join their history.",
+        f"they are shown ten items and take {choices}, by their taste and the items' places, and those join "
+        "their history.",
         "Their taste is a Poisson factorisation of those events, which shares nothing with the recommender and "
         "never changes. Satisfaction is where the items taken stand, by that taste, among what the user liked there: "
         "0.5 is as good as their own typical choice. That taste favours well-known items, so it is hard on discovery. "
