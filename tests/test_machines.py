@@ -135,3 +135,22 @@ def test_a_terminal_gets_a_bar():
     shown = os.read(screen, 10_000).decode()
     assert "Training:  50%|" in shown
     assert " left" in shown
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there are workers forked")
+def test_work_on_every_core_keeps_its_order_and_a_killed_worker_is_named():
+    script = """
+import os, threading
+from unbubble import parallel
+from unbubble.errors import UnbubbleError
+parallel.usable_cpus = lambda: 2
+def processes(): return len(set(parallel.on_every_core(lambda _: os.getpid(), range(20))))
+print(list(parallel.on_every_core(lambda n: n * n, range(20))) == [n * n for n in range(20)], processes() > 1)
+try:
+    list(parallel.on_every_core(lambda n: n == 5 and os._exit(9), range(20)))
+except UnbubbleError as error:
+    print("killed" in str(error))
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+print(processes())
+"""
+    assert python(script) == ["True", "True", "True", "1"]

@@ -22,6 +22,7 @@ from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.snapshot import Snapshot, catalogue_of
 from unbubble.graph.source import Catalogue, GraphSource
 from unbubble.ingest.values import check_leading_zeros
+from unbubble.parallel import blocks, on_every_core
 from unbubble.progress import log, track
 from unbubble.recommender.config import Config
 from unbubble.recommender.engine import USERS_AT_ONCE, Recommender, saved_settings
@@ -183,10 +184,14 @@ def _lists(
     recommender: Recommender, users: list[str], selection: Selection, now: int | None
 ) -> Iterator[ExplainedList]:
     """A block has the same users however many processes there are, so even its rounding is the same."""
-    for start in range(0, len(users), USERS_AT_ONCE * distributed.size()):
-        first = start + USERS_AT_ONCE * distributed.rank()
-        contexts = (
-            UserContext.of(user, recommender.source, now, fallback=True)
-            for user in users[first : first + USERS_AT_ONCE]
-        )
-        yield from chain.from_iterable(distributed.gathered(list(recommender.lists(contexts, selection))))
+
+    def lists_of(block: Sequence[str]) -> list[ExplainedList]:
+        contexts = (UserContext.of(user, recommender.source, now, fallback=True) for user in block)
+        return list(recommender.lists(contexts, selection))
+
+    each, size = blocks(users, USERS_AT_ONCE), distributed.size()
+    if size == 1:
+        yield from chain.from_iterable((on_every_core if recommender.can_fork else map)(lists_of, each))
+        return
+    for start in range(distributed.rank(), len(each) + -len(each) % size, size):
+        yield from chain.from_iterable(distributed.gathered(lists_of(each[start]) if start < len(each) else []))

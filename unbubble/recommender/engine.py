@@ -50,6 +50,8 @@ class Recommender:
         self.catalogue = source.catalogue
         self.settings = settings_for(model, settings)
         self.version = model.version if model else None
+        self.can_fork = device == "cpu" and not stages
+        """A user's own stage may keep state, or hold a connection."""
         self.model: PlacedModel | None = None
         self.encode: Callable[[Sequence[UserContext]], list[Encoding]] | None = None
         self.reader: EvidenceReader | None = None

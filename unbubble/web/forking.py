@@ -3,13 +3,13 @@
 import multiprocessing
 import os
 import signal
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 
+from unbubble.parallel import stop_with
 from unbubble.progress import log
 
 PAUSE = 1  # seconds
@@ -20,7 +20,7 @@ def supervise(work: Callable[[int], None], count: int) -> None:
     supervisor = os.getpid()
 
     def worker(number: int) -> None:
-        threading.Thread(target=_stop_after, args=(supervisor,), daemon=True).start()
+        stop_with(supervisor)
         with suppress(KeyboardInterrupt):
             work(number)
 
@@ -44,10 +44,3 @@ def supervise(work: Callable[[int], None], count: int) -> None:
             process.terminate()
         for process in processes:
             process.join()
-
-
-def _stop_after(supervisor: int) -> None:
-    """So that killing it leaves no worker behind."""
-    while os.getppid() == supervisor:
-        time.sleep(PAUSE)
-    os.kill(os.getpid(), signal.SIGTERM)

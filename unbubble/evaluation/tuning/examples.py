@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import torch
@@ -9,8 +10,9 @@ import torch
 from unbubble.evaluation.tuning.lessons import Course, Lesson
 from unbubble.gnn.ranker import Examples
 from unbubble.graph.source import Floats
+from unbubble.parallel import blocks, on_every_core
 from unbubble.recommender.candidates.policy import small_inference
-from unbubble.recommender.engine import Recommender
+from unbubble.recommender.engine import USERS_AT_ONCE, Recommender
 from unbubble.recommender.items import ItemList
 from unbubble.recommender.pipeline import Pipeline
 from unbubble.recommender.query import Query
@@ -21,19 +23,26 @@ SAMPLE = 160  # items of one lesson
 PROPOSING = ("follows", "precedes", "shared", "fans", "words", "entities", "vectors", "trend", "own", "encoder", "ease")
 """Each of these families of signals proposes a share of the sample."""
 SHARPNESS = {"words": 4, "entities": 4, "vectors": 3, "own": 0.5}
+Example = tuple[np.ndarray, ...]
+"""A row of each field of `Examples`."""
 
 
-def examples_of(recommender: Recommender, course: Course, lessons: Sequence[Lesson]) -> Iterator[Examples]:
-    """One for each lesson, with no leading dimension. Only items that someone had chosen by then take part."""
+def examples_of(recommender: Recommender, course: Course, lessons: Sequence[Lesson]) -> Iterator[Example]:
+    """One for each lesson. Only items that someone had chosen by then take part."""
     assert recommender.reader
     recorder = _Recorder(recommender.reader, recommender.catalogue.views > 0)
     pipeline = replace(
         recommender.pipeline.ranking_only(), filters=[*recommender.pipeline.filters, recorder], signals=[recorder]
     )
-    random = np.random.default_rng(0)
-    for lesson, query in queries_of(recommender, course, lessons):
-        if example := _sampled(lesson, *recorder.read(pipeline, query), random):
-            yield example
+
+    def of_block(numbered: tuple[int, Sequence[Lesson]]) -> list[Example]:
+        number, block = numbered
+        random = np.random.default_rng(number)
+        queries = queries_of(recommender, course, block)
+        sampled = (_sampled(lesson, *recorder.read(pipeline, query), random) for lesson, query in queries)
+        return list(filter(None, sampled))
+
+    return chain.from_iterable(on_every_core(of_block, list(enumerate(blocks(lessons, USERS_AT_ONCE)))))
 
 
 def queries_of(recommender: Recommender, course: Course, lessons: Sequence[Lesson]) -> Iterator[tuple[Lesson, Query]]:
@@ -48,8 +57,8 @@ def queries_of(recommender: Recommender, course: Course, lessons: Sequence[Lesso
             yield from zip(own, queries, strict=True)
 
 
-def stacked(examples: Sequence[Examples]) -> Examples:
-    return Examples._make(map(torch.stack, zip(*examples, strict=True)))
+def stacked(examples: Sequence[Example]) -> Examples:
+    return Examples._make(torch.from_numpy(np.stack(column)) for column in zip(*examples, strict=True))
 
 
 class _Recorder:
@@ -72,7 +81,7 @@ class _Recorder:
         return {"learnt": items.scores}
 
 
-def _sampled(lesson: Lesson, evidence: Evidence, items: ItemList, random: np.random.Generator) -> Examples | None:
+def _sampled(lesson: Lesson, evidence: Evidence, items: ItemList, random: np.random.Generator) -> Example | None:
     """By priority sampling (Duffield et al., 2007), with every target in the sample."""
     is_open = items.mask()  # [all items]
     if not is_open[lesson.targets].any() or len(items) < 2:
@@ -95,11 +104,10 @@ def _sampled(lesson: Lesson, evidence: Evidence, items: ItemList, random: np.ran
     log_inclusion[:size] = np.log((proposal[rows] / max(threshold, 1e-30)).clip(max=1)) * np.isfinite(priority[rows])
     target = np.zeros(len(proposal), np.float32)
     target[lesson.targets] = lesson.weights
-    columns = (
+    return (
         signals,
         signals[:size].max(0).astype(np.float32),
         evidence.situation,
         log_inclusion,
         np.pad(target[rows], (0, SAMPLE - size)),
     )
-    return Examples._make(map(torch.from_numpy, columns))

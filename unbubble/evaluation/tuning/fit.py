@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from unbubble.errors import InputError
-from unbubble.evaluation.tuning.examples import examples_of, stacked
+from unbubble.evaluation.tuning.examples import Example, examples_of, stacked
 from unbubble.evaluation.tuning.lessons import Course, Curriculum, Lesson
 from unbubble.evaluation.tuning.spread import SPREADS, Spreads, Values, with_exposure, with_settings
 from unbubble.gnn.ease import NO_DECAY, Spectrum
@@ -145,7 +145,7 @@ class Fitting:
 
     def _examples(self, curriculum: Curriculum, earlier: Model) -> Examples:
         """Also keeps the lessons on which diversity will be judged: of the latest window, or else the sequels."""
-        examples: list[Examples] = []
+        examples: list[Example] = []
         for number, course in enumerate(curriculum.courses()):
             model = replace(earlier, tables=ItemTables.of(course.graph, self.tables))
             lessons = list(curriculum.lessons(course))

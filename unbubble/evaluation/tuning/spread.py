@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import torch
@@ -12,8 +13,10 @@ from unbubble.evaluation.tuning.examples import queries_of
 from unbubble.evaluation.tuning.lessons import Course, Lesson
 from unbubble.gnn.model import Model
 from unbubble.graph.snapshot import Snapshot
+from unbubble.graph.source import Floats
+from unbubble.parallel import blocks, on_every_core
 from unbubble.progress import track
-from unbubble.recommender.engine import Recommender
+from unbubble.recommender.engine import USERS_AT_ONCE, Recommender
 from unbubble.recommender.items import ItemList
 from unbubble.recommender.query import Query, UserContext
 from unbubble.recommender.request import Request
@@ -86,20 +89,32 @@ def with_exposure(model: Model, source: Snapshot) -> Model:
     catalogue = source.catalogue
     now = catalogue.clock()
     users = source.users[:: math.ceil(len(source.users) / MOST_EXPOSURE_USERS)]
-    contexts = (_rewound(UserContext(user, source.history(user), catalogue, now=now)) for user in users)
-    outcomes = recommender.run(contexts, Request(), recommender.pipeline.ranking_only())
     discount = popularity_discount(catalogue.views, settings)  # [items]
-    least = np.full((settings.exposure_quota, catalogue.items), np.inf, np.float32)  # the least shortfalls, ascending
-    for query, ranked, _ in track(outcomes, len(users), "Measuring exposure"):
-        if query.encoding and len(ranked):
-            merit = ranked.dense_scores() - discount  # [items]
-            shortfall = merit[best(merit, settings.page_size)].min() - merit  # [items]
-            for kept in least:
-                kept[:], shortfall = np.minimum(kept, shortfall), np.maximum(kept, shortfall)
+    none_yet = np.full((settings.exposure_quota, catalogue.items), np.inf, np.float32)
+
+    def least_of(block: Sequence[str]) -> Floats:
+        """[exposure_quota, items]: the least that each item falls short of these users' first pages, ascending."""
+        least = none_yet.copy()
+        contexts = (_rewound(UserContext(user, source.history(user), catalogue, now=now)) for user in block)
+        for query, ranked, _ in recommender.run(contexts, Request(), recommender.pipeline.ranking_only()):
+            if query.encoding and len(ranked):
+                merit = ranked.dense_scores() - discount  # [items]
+                _keep_least(least, merit[best(merit, settings.page_size)].min() - merit)
+        return least
+
+    least, each = none_yet.copy(), blocks(users, USERS_AT_ONCE)
+    for shortfall in chain.from_iterable(track(on_every_core(least_of, each), len(each), "Measuring exposure")):
+        _keep_least(least, shortfall)
     bonus = np.nan_to_num(least[-1], posinf=0).clip(0, settings.largest_bonus)
     if model.tables:  # a flop is not pushed on anyone
         bonus[model.tables.usual_rating + model.tables.quality < settings.poor_rating] = 0
     return replace(model, exposure=torch.from_numpy(bonus))
+
+
+def _keep_least(least: Floats, shortfall: Floats) -> None:
+    """Sorts [items] into [n, items], in place, and lets the greatest go."""
+    for kept in least:
+        kept[:], shortfall = np.minimum(kept, shortfall), np.maximum(kept, shortfall)
 
 
 def _rewound(context: UserContext) -> UserContext:
