@@ -16,9 +16,10 @@ def usable_cpus() -> int:
 def let_idle_threads_sleep() -> None:
     """OpenMP's threads otherwise spin while they wait for one that was descheduled, and take the CPU that it needs.
 
-    OpenMP reads this once, when torch is imported.
+    OpenBLAS's spin between lists, on a core that Neo4j needs. Each reads this once, when torch or numpy is imported.
     """
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # 2 to this power of cycles
 
 
 @cache

@@ -23,7 +23,7 @@ from unbubble.gnn.encoder import weights
 from unbubble.gnn.histories import BUCKETS, Anchors
 from unbubble.gnn.indexing import rows
 from unbubble.graph.schema import LEVELS
-from unbubble.graph.source import Catalogue, Edges, Ints
+from unbubble.graph.source import Catalogue, Edges, Floats, Ints
 
 NEVER = -1e4
 """A logit that gives a probability of 0, and no NaN where every logit has it."""
@@ -73,13 +73,18 @@ class ModuleIndex:
         self.reversible = self.walked[:-1]
         self._log_degree = np.log1p(np.concatenate([catalogue.views, catalogue.reach])).astype(np.float32)  # [nodes]
 
-    def batch(self, edges: Edges, device: str = "cpu") -> EdgeBatch:
+    def modules_and_priors(self, edges: Edges) -> tuple[Ints, Floats]:
+        """[edges], [edges, 2]"""
         module = self.of_relation[edges.relation] + np.where(edges.head < self.items, 0, self.forward)
         log_strength = np.log(np.where(edges.strength > 0, edges.strength / TYPICAL_STRENGTH, 1))
+        return module, np.stack([log_strength, self._log_degree[edges.tail]], 1)
+
+    def batch(self, edges: Edges, device: str) -> EdgeBatch:
+        module, priors = self.modules_and_priors(edges)
         return EdgeBatch(
             module=torch.tensor(module, device=device),
             tail=torch.tensor(edges.tail, device=device),
-            priors=torch.tensor(np.stack([log_strength, self._log_degree[edges.tail]], 1), device=device),
+            priors=torch.tensor(priors, device=device),
             heads=self._inputs(module, edges.head, device),
             tails=self._inputs(module, edges.tail, device),
         )
@@ -103,8 +108,13 @@ class RelationModule(nn.Module):
 
     def forward(self, head: Tensor, relation: Tensor) -> Tensor:
         """[n, H], [H] -> [n, H]"""
-        translated = head + relation
-        return torch.addmm(translated, functional.silu(translated @ self.inner), self.outer)
+        return apply_module(head, relation, self.inner, self.outer)
+
+
+def apply_module(head: Tensor, relation: Tensor, inner: Tensor, outer: Tensor) -> Tensor:
+    """Stacked weights apply several modules at once."""
+    translated = head + relation
+    return translated + functional.silu(translated @ inner) @ outer
 
 
 class HopScorer(nn.Module):
@@ -145,12 +155,18 @@ class HopScorer(nn.Module):
         heads = rows(nodes, edges.heads.node).split(edges.heads.per_module)  # [pairs of one module, H] each
         by_module = zip(self.relations, heads, relations, strict=False)
         outputs = torch.cat([module(head, relation) if len(head) else head for module, head, relation in by_module])
-        affinity = (rows(outputs, edges.heads.of_edge) * rows(nodes, edges.tail)).sum(1)  # [edges]
-        return affinity + (rows(self.priors, edges.module) * edges.priors).sum(1)
+        return self.logits(rows(outputs, edges.heads.of_edge), rows(nodes, edges.tail), edges.module, edges.priors)
+
+    def logits(self, outputs: Tensor, tails: Tensor, module: Tensor, priors: Tensor) -> Tensor:
+        """[edges, H], [edges, H], [edges], [edges, 2] -> [edges]"""
+        return (outputs * tails).sum(1) + (rows(self.priors, module) * priors).sum(1)
+
+    def personal_terms(self, user: Tensor) -> tuple[Tensor, Tensor]:
+        """[users, H] -> [forward, users, H], [forward, users]: U_r user, and gate_r(user)."""
+        return user @ self.personal[:-1], self.gate(user).T
 
     def user_logits(self, user: Tensor, tails: ModuleInputs, nodes: Tensor) -> Tensor:
         """[users, H] -> [users, pairs]: the personal part of the logits of edges that leave items."""
-        gates = self.gate(user).T  # [forward, users]
-        queries = user @ self.personal  # [forward + 1, users, H]
+        queries, gates = self.personal_terms(user)
         by_module = zip(gates, queries, rows(nodes, tails.node).split(tails.per_module), strict=False)
         return torch.cat([torch.addmm(gate[:, None], query, tail.T) for gate, query, tail in by_module], 1)

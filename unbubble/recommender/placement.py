@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from unbubble.gnn.hops import ModuleIndex
-from unbubble.gnn.indexing import EntityBags
+from unbubble.gnn.indexing import EntityBags, rows
 from unbubble.gnn.model import Model
 from unbubble.graph.arrays import Alignment
 from unbubble.graph.source import Catalogue, Floats, GraphSource, Ints
@@ -40,6 +40,8 @@ class PlacedModel:
             self.items[new] = _from_neighbours(new, source, self.items, entity_vectors)
         self.nodes = self.hops.to_hop_space(torch.cat([self.items, entity_vectors]))  # [nodes, H]
         self.relations = self.hops.to_hop_space(model.relation_vectors)  # [modules, H]
+        self.inner = torch.stack([module.get_parameter("inner") for module in self.hops.relations])  # [modules, H, H]
+        self.outer = torch.stack([module.get_parameter("outer") for module in self.hops.relations])  # [modules, H, H]
 
         self.tables = model.tables and model.tables.placed(items, source)
         self.ranker = model.ranker
@@ -54,8 +56,8 @@ class PlacedModel:
 
     def cosines(self, items: Ints, others: Ints) -> Floats:
         """[items, others], from 0 to 1."""
-        directions = self._directions.numpy()
-        return (directions[items] @ directions[others].T).clip(min=0)
+        near, far = (rows(self._directions, torch.from_numpy(index)) for index in (items, others))
+        return (near @ far.T).clamp_(min=0).numpy()
 
     @cached_property
     def _directions(self) -> Tensor:

@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 
 from unbubble.gnn.histories import Anchors
+from unbubble.gnn.hops import apply_module
+from unbubble.gnn.indexing import rows
 from unbubble.graph.source import Edges, Floats, Ints
 from unbubble.recommender.placement import PlacedModel
 
@@ -54,11 +56,22 @@ class PathPolicy(NamedTuple):
         """[edges]: each one's probability among those that leave its head."""
         if not len(edges.head):
             return np.empty(0, np.float32)
-        model = self.model
-        batch = model.modules.batch(edges)
-        logits = model.hops.edge_logits(batch, model.nodes, model.relations)
-        if edges.head[0] < len(model.items):  # the user has no say in a hop back from an entity
-            logits += model.hops.user_logits(self.user, batch.tails, model.nodes)[0, batch.tails.of_edge]
-        _, first, head = np.unique(edges.head, return_index=True, return_inverse=True)
-        weight = np.exp(logits.numpy() - np.maximum.reduceat(logits.numpy(), first)[head])
+        model, hops = self.model, self.model.hops
+        is_first = np.diff(edges.head, prepend=-1) != 0  # [edges]
+        first, head = np.flatnonzero(is_first), is_first.cumsum() - 1  # [heads], [edges]
+        module, priors = map(torch.from_numpy, model.modules.modules_and_priors(edges))
+        leaves_items = edges.head[0] < len(model.items)
+        own = slice(0, model.modules.forward) if leaves_items else slice(model.modules.forward, None)
+
+        # A list has so few heads that applying every module to all of them is faster than sorting them by module.
+        heads = rows(model.nodes, torch.from_numpy(edges.head[first]))  # [heads, H]
+        outputs = apply_module(heads, model.relations[own, None], model.inner[own], model.outer[own])
+        gate: Tensor | float = 0
+        if leaves_items:  # the user has no say in a hop back from an entity
+            queries, gates = hops.personal_terms(self.user)
+            outputs += queries  # [forward, heads, H]
+            gate = rows(gates[:, 0], module)  # [edges]
+        outputs = rows(outputs.flatten(0, 1), (module - own.start) * len(first) + torch.from_numpy(head))  # [edges, H]
+        logits = (hops.logits(outputs, rows(model.nodes, torch.from_numpy(edges.tail)), module, priors) + gate).numpy()
+        weight = np.exp(logits - np.maximum.reduceat(logits, first)[head])
         return weight / np.add.reduceat(weight, first)[head]

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -54,7 +53,7 @@ class Citer:
     def __init__(
         self, source: GraphSource, query: Query, search: PathSearch | None, items: Ints, closeness: Closeness | None
     ) -> None:
-        self.closeness = closeness
+        self.close = {item: closeness.of(item) if closeness else {} for item in items.tolist()}
         self.source = source
         self.catalogue = source.catalogue
         self.context = query.context
@@ -63,9 +62,15 @@ class Citer:
         self.search = search = search or _latest_likes(source, query)
         self.edges = source.expand(np.sort(items), search.relations)
         self.liked = set(self.context.liked_items.tolist())
-        levels = self.context.levels[self.context.telling_event[self.context.liked_items]]
+        telling = self.context.telling_event[self.context.liked_items]  # [liked]
+        levels = self.context.levels[telling]
+        stars_short = np.where(  # a look is no lukewarm rating
+            np.isnan(self.context.history.rating[telling]), (LEVELS - levels).clip(max=1), LEVELS - levels
+        )
+        by_stars = np.array([1, self.settings.four_star_weight, self.settings.three_star_weight])
+        self.rating_weight = dict(zip(self.context.liked_items.tolist(), by_stars[stars_short].tolist(), strict=True))
         self.loved = set(self.context.liked_items[levels >= LOVED_LEVEL].tolist())
-        self.times_cited: Counter[int] = Counter()
+        self.times_cited: dict[int, int] = defaultdict(int)
         self.first_hop = dict(zip(search.anchors.node.tolist(), search.anchors.probability.tolist(), strict=True))
         self.flow: dict[tuple[int, int], float] = defaultdict(float)  # by anchor and item
         leaves = search.leaves.take(np.isin(search.leaves.node, items, kind="table"))
@@ -89,7 +94,7 @@ class Citer:
 
     def _ranked(self, item: int, links: dict[Citation, float]) -> list[Citation]:
         if links:
-            close = self._close_to(item)
+            close = self.close[item]
 
             def merit(link: Citation) -> float:
                 nearness = 1 + self.settings.close_weight * close.get(link.anchor, 0)
@@ -99,12 +104,9 @@ class Citer:
         last_resort = self._by_genre(item) or self._by_hub(item)
         return [last_resort] if last_resort else []
 
-    def _close_to(self, item: int) -> dict[int, float]:
-        return self.closeness.of(item) if self.closeness else {}
-
     def _is_settled(self, item: int, links: dict[Citation, float]) -> bool:
         """Whether it has a good link from a favourite that is close to it, or no favourite is."""
-        close = self._close_to(item).keys() & self.loved
+        close = self.close[item].keys() & self.loved
         return bool(links) and (not close or any(link.anchor in close and links[link] >= 1 for link in links))
 
     def _links(self, thorough: bool) -> dict[int, dict[Citation, float]]:
@@ -130,14 +132,9 @@ class Citer:
 
     def _weight(self, anchor: int, flow: float = 0) -> float:
         settings = self.settings
-        stars_short = LEVELS - self.context.levels.item(self.context.telling_event.item(anchor))
-        if math.isnan(self.context.history.rating[self.context.telling_event[anchor]]):
-            stars_short = min(1, stars_short)  # a look is no lukewarm rating
-        rating_weight = (1, settings.four_star_weight, settings.three_star_weight)[stars_short]
         pruned = settings.pruned_probability * self.first_hop.get(anchor, settings.older_anchor_probability)
-        return (
-            (flow + pruned) ** settings.flow_power * rating_weight * settings.anchor_reuse ** self.times_cited[anchor]
-        )
+        reuse = settings.anchor_reuse ** self.times_cited[anchor]
+        return (flow + pruned) ** settings.flow_power * self.rating_weight[anchor] * reuse
 
     def _by_genre(self, item: int) -> Citation | None:
         """With no other link: the liked item whose genres are most alike, through the rarest one that they share."""

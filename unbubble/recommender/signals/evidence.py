@@ -55,6 +55,9 @@ class EvidenceReader:
         self.shortest_history = shortest_history
         self.new_item_popularity = new_item_popularity
         self._of_items: tuple[Trends, Floats] | None = None
+        parts = [*(tables.neighbours[kind] for kind in KINDS), *(tables.content[name] for name in CONTENT)]
+        self._by_item = sparse.hstack(parts, format="csr")  # side by side, so that one product reads them all
+        self._first_columns = np.cumsum([part.shape[1] for part in parts])[-len(CONTENT) - 1 : -1]  # of `CONTENT`
 
     def is_guest(self, context: UserContext) -> bool:
         """A few favourites are not the start of a history: on MovieLens, every history starts with blockbusters."""
@@ -103,13 +106,16 @@ class EvidenceReader:
         rows, weights = _views(context, ordered)  # [n], [n, VIEWS]
         if not len(rows):
             return
-        for kind, links in self.tables.neighbours.items():
-            signals[ROWS[kind]] = np.log1p(_summed(links, rows, weights / NOTICEABLE[kind])).T
-        for name, vectors in self.tables.content.items():
-            if vectors.nnz:
-                signals[ROWS[name]] = (vectors @ _summed(vectors, rows, CONTENT_SCALE * weights)).T
-        if (own := self.tables.vectors).size:
-            signals[ROWS["vectors"]] = (CONTENT_SCALE * weights.T @ own[rows]) @ own.T
+        items = signals.shape[1]
+        near, *terms = np.split(_summed(self._by_item, rows, weights), self._first_columns)  # [columns, VIEWS] each
+        for kind, strength in zip(KINDS, near.reshape(len(KINDS), items, len(VIEWS)), strict=True):
+            own = signals[ROWS[kind]]  # [VIEWS, items]
+            np.log1p(np.divide(strength.T, NOTICEABLE[kind], out=own), out=own)
+        for name, profile in zip(CONTENT, terms, strict=True):
+            if len(profile):
+                signals[ROWS[name]] = (self.tables.content[name] @ (CONTENT_SCALE * profile)).T
+        if (vectors := self.tables.vectors).size:
+            signals[ROWS["vectors"]] = (CONTENT_SCALE * weights.T @ vectors[rows]) @ vectors.T
         genres = context.catalogue.genres  # [items, genres]
         signals[ROWS["genres"]] = (CONTENT_SCALE * weights.T @ genres[rows]) @ genres.T
 
@@ -138,7 +144,7 @@ def _views(context: UserContext, ordered: bool) -> tuple[Ints, Floats]:
     is_low = levels < LOWEST_LIKED_LEVEL
     if not ordered:
         weights[is_low] = 0
-    weights = np.pad(np.column_stack([weights, is_low]), ((0, len(context.disliked)), (0, 0)))
+    weights = np.vstack([np.column_stack([weights, is_low]), np.zeros((len(context.disliked), len(VIEWS)))])
     weights[len(item) :, -1] = 1
     return np.append(item, context.disliked), (weights / weights.sum(0).clip(min=1e-9)).astype(np.float32)
 

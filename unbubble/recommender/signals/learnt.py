@@ -42,9 +42,9 @@ class LearntScore:
         weights = self.net.weights(situation)  # [F]
         scores = (weights @ signals).numpy()[items.rows]
         shortlist = best(scores, query.settings.shortlist)
-        own = signals[:, items.rows[shortlist]].T  # [shortlist, F]
+        own = signals.index_select(1, torch.from_numpy(items.rows[shortlist])).T  # [shortlist, F]
         correction = self.net.correction(own, own.amax(0), situation).numpy()
-        rest = np.quantile(correction[len(correction) // 2 :], TAIL_QUANTILE, method="lower")
+        rest = _quantile(correction[len(correction) // 2 :], TAIL_QUANTILE)
         scores += rest
         scores[shortlist] += correction - rest
 
@@ -55,6 +55,12 @@ class LearntScore:
         if (is_cause := by_trend > by_history.clip(min=0)).any():
             trending[shortlist[is_cause]] = _trend_ranks(query, items.rows[shortlist[is_cause]])
         return {"learnt": scores, "trending": trending}
+
+
+def _quantile(values: Floats, share: float) -> float:
+    """Many times faster than numpy's, on a short array."""
+    place = int(share * (len(values) - 1))
+    return float(np.partition(values, place)[place])
 
 
 def _trend_ranks(query: Query, rows: Ints) -> Ints:
@@ -102,6 +108,7 @@ class Enjoyment:
         self.quality = model.tables.quality
         self.usual = model.tables.usual_rating
 
+    @small_inference()
     def signals(self, query: Query, items: ItemList) -> Signals:
         if not self.quality.any():
             return {}
@@ -120,7 +127,7 @@ class Enjoyment:
         if (is_low := levels < LOWEST_LIKED_LEVEL).any():
             found["low_rated"] = nearer = self._nearer_to(items, head, cosine, is_low, levels >= LOVED_LEVEL)
             if "learnt" in items.fields:
-                lift = (items["learnt"] - np.quantile(items["learnt"], UNLIFTED_QUANTILE)).clip(min=0)
+                lift = (items["learnt"] - _quantile(items["learnt"], UNLIFTED_QUANTILE)).clip(min=0)
                 found["undeserved"] = lift * (nearer / query.settings.plain_nearness).clip(max=1) ** 3
         return found
 
