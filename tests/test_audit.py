@@ -157,7 +157,6 @@ def test_items_of_one_topic_get_near_vectors(vectors):
     assert pdist(found.vectors[:EACH]).mean() < 0.7 * pdist(found.vectors[::EACH]).mean()
 
 
-@pytest.mark.slow
 def test_a_planted_effect_is_found_and_reported(database, run, tmp_path, chromium):
     events, items = news(0.5)
     with Unbubble("<b>news") as app:
@@ -181,13 +180,14 @@ def test_a_planted_effect_is_found_and_reported(database, run, tmp_path, chromiu
     assert page.inner_text("h1") == "Filter-bubble audit of <b>news"
     assert "associations, not causes" in page.inner_text("body")
     assert (
-        page.evaluate("[...document.images].map(i => i.naturalWidth > 0 && i.previousElementSibling.className)")
+        page.evaluate(
+            "[...document.images].map(i => i.naturalWidth > 0 && i.parentNode.previousElementSibling.className)"
+        )
         == ["finding"] * 6
     )
     assert len(requests) == 1
 
 
-@pytest.mark.slow
 def test_where_there_is_no_effect_none_is_found(tmp_path):
     found = audit(graph_from(*news(0)), AuditSettings(), tmp_path)
     assert [effect["clear"] for effect in found["withdrawal"].values()] == [False, False]

@@ -89,7 +89,6 @@ def test_on_a_server_that_we_did_not_configure_a_recommendation_has_its_own_colo
             app.database.local.stop(patience=0)
 
 
-@pytest.mark.slow
 def test_awkward_ids_reach_the_browser_as_text(database, chromium):
     user, director = "Tom & Jerry's #1; \\ 100% +", '<b>Ann</b> & "Bo" // $x'
     facts = [(item, "DIRECTED_BY", director) for item in ("a&b", "c#d")]

@@ -54,7 +54,6 @@ def test_the_manuals_python_example_runs(app, capsys):
     assert capsys.readouterr().out.count(" - You gave ") == 5
 
 
-@pytest.mark.slow
 def test_one_list_and_the_batch_agree_whatever_the_hash_seed(app, spawn, tmp_path):
     done = spawn("recommend", 42, "--json", *SAMPLE, PYTHONHASHSEED="1", PYTHONPROFILEIMPORTTIME="1")
     assert "torch_geometric" not in imported(done)

@@ -137,7 +137,6 @@ def test_what_cannot_work_is_refused_before_any_training(small, tmp_path, monkey
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.slow
 def test_one_command_writes_the_whole_report_and_no_model(database, small, run, home, tmp_path, chromium):
     load(database, small)
     run("evaluate", "--out", tmp_path, "--only", "split")

@@ -20,7 +20,6 @@ from unbubble.graph.snapshot import Snapshot
 from unbubble.recommender.engine import Recommender
 from unbubble.recommender.settings import ListSettings
 
-pytestmark = pytest.mark.slow
 EAGER = "from unbubble.gnn import checkpoints; checkpoints.SECONDS_BETWEEN = 0; from unbubble.cli import main; main()"
 
 
@@ -73,6 +72,7 @@ def test_a_killed_batch_leaves_the_old_file_and_the_next_clears_up(run, offline,
 
 
 @pytest.mark.parametrize("arguments", ["train --epochs 1", "recommend --all --out all.parquet"])
+@pytest.mark.slow
 def test_with_no_room_to_write_the_message_names_the_file_and_nothing_is_lost(offline, model, tmp_path, arguments):
     """A limit on the size of a file fails a write part of the way through, as a full disk does."""
     (tmp_path / "all.parquet").write_text("yesterday's")
@@ -97,6 +97,7 @@ def test_two_processes_write_the_batch_that_one_does(run, offline, tmp_path):
     assert (tmp_path / "one.jsonl").read_bytes() == (tmp_path / "two.jsonl").read_bytes()
 
 
+@pytest.mark.slow
 def test_two_processes_train_a_model_that_finds_the_planted_answer(tmp_path):
     save_graph(graph := planted_graph(), tmp_path / "export")
     assert (
@@ -111,6 +112,7 @@ def test_two_processes_train_a_model_that_finds_the_planted_answer(tmp_path):
         assert {entry.item[0] for entry in recommender.recommend(f"u{user}", 3, 0).items} == {str(user % 8)}
 
 
+@pytest.mark.slow
 def test_vectors_learnt_from_an_export_serve_explore_with_no_more_learning(run, app, tmp_path):
     save_graph(app.export(), tmp_path / "export")
     run("train", "--from", tmp_path / "export", "--epochs", 1, "--vectors", UNBUBBLE_HOME=str(tmp_path))

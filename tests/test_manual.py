@@ -17,7 +17,7 @@ def test_the_page_on_your_own_data_runs_as_it_stands(database, tmp_path, monkeyp
     environment = os.environ | {"PYTHON": sys.executable, "PROGRAM": str(ROOT / "cli.py")}
     done = subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert not done.returncode, done.stderr
-    assert "such as line 7" in done.stdout
+    assert "1 refund = RETURNED" in done.stdout
     assert "You bought Mint tea, and both have the brand Leafwell." in done.stdout
     assert not re.search("film|watch", done.stdout + done.stderr, re.IGNORECASE)
     assert "C1" not in pd.read_csv(tmp_path / "lists.csv").query("user == 'ann'")["item"].tolist()

@@ -14,7 +14,8 @@ from unbubble.cypher.load import load
 from unbubble.evaluation.metrics import Metrics
 from unbubble.evaluation.splits import split_events
 from unbubble.evaluation.trial import Trial
-from unbubble.evaluation.tuning.fit import fit
+from unbubble.evaluation.tuning.fit import WITH_A_RANKER, fit
+from unbubble.evaluation.tuning.spread import with_settings
 from unbubble.gnn.model import save_model
 from unbubble.gnn.settings import TrainSettings
 from unbubble.gnn.tables import ItemTables
@@ -57,7 +58,8 @@ def test_a_million_ratings_are_loaded_serve_a_newcomer_and_are_deleted_on_a_smal
     load(database, graph := replace(graph, name="million"))
     assert_same_graph(export(database, find_dataset(database, "million")), graph)
     untrained = train(graph, TrainSettings(steps=20, width=32, hop_width=16))
-    save_model(replace(untrained, tables=ItemTables.of(graph)), folders.model_folder(home, "million"))
+    by_likeness = with_settings(replace(untrained, tables=ItemTables.of(graph)), WITH_A_RANKER)
+    save_model(by_likeness, folders.model_folder(home, "million"))
     with Unbubble("million") as app:
         plain, wary = (app.recommend(liked=["Bambi", "Die Hard"], disliked=d) for d in ([], ["Dumbo"]))
     cartoons = [sum("Animation" in entry.genres for entry in listed.items) for listed in (plain, wary)]

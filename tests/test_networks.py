@@ -22,7 +22,6 @@ from unbubble.cypher.server.local import LocalServer
 from unbubble.errors import UnreachableError
 from unbubble.ingest.sources import read_source
 
-pytestmark = pytest.mark.slow
 EVENTS, ITEMS = shop(12)
 COMMIT = b"\x00\x02\xb0\x12\x00\x00"  # Bolt's message
 
@@ -54,6 +53,7 @@ def test_every_write_of_a_load_and_an_append_lands_once_though_its_answer_is_los
     assert len(app.export().events) == len(EVENTS) + 1
 
 
+@pytest.mark.slow
 def test_a_load_waits_out_an_outage_but_not_for_ever(far, monkeypatch):
     app, proxy = far
     outages = [3]
@@ -85,6 +85,7 @@ def test_only_a_live_request_gives_up_on_a_slow_connection(far, monkeypatch):
         assert app.database.ping().startswith("5.26")
 
 
+@pytest.mark.slow
 def test_two_copies_of_a_home_each_use_their_own_server(tmp_path, monkeypatch, brief_servers):
     homes = [tmp_path / "one", tmp_path / "two"]
     servers = [LocalServer(home) for home in homes]

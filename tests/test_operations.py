@@ -229,14 +229,12 @@ def test_a_planted_effect_is_found_and_lost_lists_are_noticed():
     assert "too uneven" in simulated(0, lift=1.5, users=1500, lost=0.3).verdict
 
 
-@pytest.mark.slow
 def test_with_no_effect_one_run_in_twenty_raises_a_false_alarm():
     runs = [simulated(seed, lift=1) for seed in range(200)]
     assert 4 <= sum(run.winner is not None for run in runs) <= 17
     assert np.median([run.more_users for run in runs if run.more_users is not None]) > 1000
 
 
-@pytest.mark.slow
 def test_a_day_in_production(store, run, tmp_path, capfd):
     """The manual's commands, beside a service with two workers, limited tokens and a schedule."""
     name = store.dataset().name

@@ -225,7 +225,6 @@ def test_the_manuals_examples_work_as_they_stand(address, twin):
                 assert client.post(path, json=body).status_code == 200, path
 
 
-@pytest.mark.slow
 def test_behind_tls_and_a_prefix_with_a_token_pictures_and_a_neo4j_that_goes_down(chromium, twin):
     token, picture = "a-token-of-enough-length", "https://pictures.example/a.svg"
     first = twin.recommend(7)

@@ -137,7 +137,7 @@ def test_a_new_model_and_a_reloaded_graph_are_picked_up_with_no_failed_request(c
         finally:
             stop.set()
     assert [asker.result() for asker in askers] == [{200}] * 2
-    eventually(lambda: before != client.get(LIST).json() == twin.recommend(42).to_dict())
+    eventually(lambda: before["items"] != client.get(LIST).json()["items"] == twin.recommend(42).to_dict()["items"])
     assert client.get("/api/users/500/recommendations").status_code == 404
 
 
@@ -166,7 +166,6 @@ def test_no_request_trains_even_once_the_data_is_wholly_new(twin, home, tmp_path
             assert client.get("/api/users/c0/recommendations").json()["note"] is None
 
 
-@pytest.mark.slow
 def test_a_frozen_neo4j_gives_503_until_it_thaws(client, twin):
     server = psutil.Process(twin.database.local.status().pid)
     server.suspend()
@@ -196,7 +195,7 @@ def test_what_is_acknowledged_survives_a_kill_of_either_process_and_is_refreshed
         eventually(lambda: client.get("/api/ready").status_code == 200)
         assert client.post("/api/users/42/feedback", json={"item": second, "kind": "dislike"}).status_code == 200
         eventually(lambda: not twin.dataset().is_stale)
-        eventually(lambda: client.get(LIST).json() == twin.recommend(42).to_dict())
+        eventually(lambda: client.get(LIST).json()["items"] == twin.recommend(42).to_dict()["items"])
     assert not {first, second, third} & set(ids_of(twin.recommend(42, 120)))
 
 

@@ -96,7 +96,6 @@ def test_other_peoples_nodes_and_edges_are_left_alone(database):
     assert [tuple(record) for record in theirs] == [({"id": "u1"}, 2)]
 
 
-@pytest.mark.slow
 def test_a_killed_load_leaves_the_previous_graph_and_the_next_clears_up(database, tmp_path):
     graph = planted_graph("killed")
     load(database, graph)
