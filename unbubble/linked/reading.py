@@ -181,6 +181,8 @@ def _pages(nodes: pd.DataFrame) -> Iterator[pd.DataFrame]:
 
 
 def _ids(values: pd.Series) -> "pd.Series[str]":
+    if pd.api.types.infer_dtype(values, skipna=False) == "integer":  # the usual case, and many times faster
+        return pd.Series(values.to_numpy(np.int64)).astype("int64[pyarrow]").astype("str")
     return pd.Series(["" if value is None else text_id(value).strip() for value in values.tolist()], dtype="str")
 
 

@@ -152,26 +152,35 @@ class Surroundings:
         return self.source.read(query)[0][0] > 0.8
 
     def _neighbours(self, start: tuple[str, ...]) -> Iterator[Neighbours]:
-        for name in sorted(set(self.catalog.types) - self.event_types):
-            for direction in DIRECTIONS:
-                query = (
-                    f"MATCH (start{labelled(start)}){Hop(types=(name,), direction=direction).cypher('edge', 'end')} "
-                    f"WHERE edge.unbubble IS NULL WITH start, end LIMIT {SAMPLE * 5} "
-                    "RETURN labels(end), collect(DISTINCT keys(end)), count(*), count(DISTINCT start)"
+        for name, direction in self._steps_from(start):
+            query = (
+                f"MATCH (start{labelled(start)}){Hop(types=(name,), direction=direction).cypher('edge', 'end')} "
+                f"WHERE edge.unbubble IS NULL WITH start, end LIMIT {SAMPLE * 5} "
+                "RETURN labels(end), collect(DISTINCT keys(end)), count(*), count(DISTINCT start)"
+            )
+            groups = [group for group in self.source.read(query) if group[0]]
+            counts: Counter[str] = Counter()
+            for labels, _, edges, _ in groups:
+                counts.update(dict.fromkeys(sorted(labels), edges))
+            merit = {label: (count, plain(label) in plain(name)) for label, count in counts.items()}
+            for label in sorted({max(sorted(group[0]), key=merit.__getitem__) for group in groups}):
+                own = [group for group in groups if label in group[0]]
+                yield Neighbours(
+                    Hop(types=(name,), direction=direction, labels=(label,)),
+                    {other for group in own for other in group[0]},
+                    sorted({key for group in own for keys in group[1] for key in keys}),
+                    sum(group[2] for group in own) / sum(group[3] for group in own),
                 )
-                groups = [group for group in self.source.read(query) if group[0]]
-                counts: Counter[str] = Counter()
-                for labels, _, edges, _ in groups:
-                    counts.update(dict.fromkeys(sorted(labels), edges))
-                merit = {label: (count, plain(label) in plain(name)) for label, count in counts.items()}
-                for label in sorted({max(sorted(group[0]), key=merit.__getitem__) for group in groups}):
-                    own = [group for group in groups if label in group[0]]
-                    yield Neighbours(
-                        Hop(types=(name,), direction=direction, labels=(label,)),
-                        {other for group in own for other in group[0]},
-                        sorted({key for group in own for keys in group[1] for key in keys}),
-                        sum(group[2] for group in own) / sum(group[3] for group in own),
-                    )
+
+    def _steps_from(self, start: tuple[str, ...]) -> list[tuple[str, Direction]]:
+        """The types and directions that occur. Asking after each in turn takes Neo4j seconds to plan."""
+        types = tuple(sorted(set(self.catalog.types) - self.event_types))
+        found = []
+        for direction in DIRECTIONS if types else ():
+            hop = Hop(types=types, direction=direction).cypher("edge")
+            query = f"MATCH (start{labelled(start)}){hop} WHERE edge.unbubble IS NULL RETURN DISTINCT type(edge)"
+            found += [(name, direction) for (name,) in self.source.read(query)]
+        return sorted(found, key=lambda step: step[0])
 
     def _label(self, found: Neighbours) -> str:
         """In the graph's own words: "made in" from a type that reads as a verb, and else the node's label."""
