@@ -1,5 +1,5 @@
 # The HTTP service, for docker-compose.yml.
-FROM python:3.12-slim
+FROM python:3.15-slim
 COPY pyproject.toml README.md /source/
 COPY unbubble /source/unbubble
 RUN pip install --no-cache-dir /source && useradd --create-home unbubble

@@ -126,7 +126,7 @@ class Soak:
                 if status == 200:
                     return json.loads(reply)
                 assert status == 503, reply
-            except (OSError, HTTPException):
+            except OSError, HTTPException:
                 pass
             finally:
                 connection.close()

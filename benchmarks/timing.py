@@ -7,9 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
-T = TypeVar("T")
 Figures = dict[str, float]
 PROGRAM = [sys.executable, "-m", "unbubble"]
 AVX2_ONLY = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
@@ -31,7 +29,7 @@ def command(*arguments: object) -> Figures:
     return {"seconds": time.perf_counter() - began, "cpu_seconds": cpu, "gb": peak / 1e9}
 
 
-def calls(work: Callable[[T], object], inputs: Iterable[T]) -> Figures:
+def calls[T](work: Callable[[T], object], inputs: Iterable[T]) -> Figures:
     """The first quarter only warms up."""
     times = []
     for given in inputs:

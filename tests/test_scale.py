@@ -181,6 +181,6 @@ def test_the_fast_ways_of_indexing_agree_with_the_plain_ones(pairs):
     index, owner = runs(starts, counts, int(counts.sum()))
     expected = [(start + step, run) for run, (start, count) in enumerate(pairs) for step in range(count)]
     assert list(zip(index.tolist(), owner.tolist(), strict=True)) == expected
-    assert all(map(torch.equal, distinct(starts, 10), starts.unique(return_inverse=True)))
+    assert all(map(torch.equal, distinct(starts, 10), starts.unique(return_inverse=True), strict=False))
     table = torch.tensor(pairs).float()
     assert torch.equal(product(table.T[:1].contiguous(), table), table.T[:1] @ table)

@@ -11,15 +11,13 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from unbubble.cpus import usable_cpus
 from unbubble.errors import UnbubbleError
 
-T = TypeVar("T")
-R = TypeVar("R")
 FEWEST_TASKS_EACH = 3
 MOST_WORKERS = 16
 PAUSE = 1  # seconds
@@ -27,11 +25,11 @@ _job: list[Callable[[int], Any]] = []
 """In a worker: does the task with a number."""
 
 
-def blocks(things: Sequence[T], size: int) -> list[Sequence[T]]:
+def blocks[T](things: Sequence[T], size: int) -> list[Sequence[T]]:
     return [things[start : start + size] for start in range(0, len(things), size)]
 
 
-def on_every_core(work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
+def on_every_core[T, R](work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
     """As `map`. `work` must change nothing, use no GPU and no connection, and return what can be pickled."""
     workers = min(_cores(), len(tasks) // FEWEST_TASKS_EACH)
     if workers < 2:

@@ -5,9 +5,8 @@ import logging
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import repeat
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 log = logging.getLogger("unbubble")
 
 SECONDS_BETWEEN_LINES = 10
@@ -39,7 +38,7 @@ class _Lines(io.StringIO):
         return len(text)
 
 
-def track(steps: Iterable[T], total: float, task: str, costs: Iterable[float] | None = None) -> Iterator[T]:
+def track[T](steps: Iterable[T], total: float, task: str, costs: Iterable[float] | None = None) -> Iterator[T]:
     """Yield `steps`, showing how far the task has come and the time left. A quick task shows nothing.
 
     `total` is the sum of the steps' `costs`, which are 1 each by default.

@@ -3,14 +3,12 @@
 torch is imported only once a model is needed, so that a mistake or an unreachable server is reported at once.
 """
 
-from __future__ import annotations
-
 import time
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import pandas as pd
 
@@ -60,12 +58,17 @@ from unbubble.recommender.results import (
     ShownList,
 )
 from unbubble.studies.explore.survey import Survey, summary
-
-if TYPE_CHECKING:
-    from unbubble.ingest.report import LoadReport
-    from unbubble.ingest.sources import Given
-    from unbubble.studies.bubble import Bubble
-    from unbubble.studies.explore.explorer import Exploration
+lazy from unbubble.evaluation.plan import Plan
+lazy from unbubble.evaluation.run import evaluate
+lazy from unbubble.ingest.favourites import read_favourites
+lazy from unbubble.ingest.report import LoadReport
+lazy from unbubble.ingest.sources import Given, read_records, read_source
+lazy from unbubble.offline import every_list, recommender_over, serving_model, train_and_save
+lazy from unbubble.studies.audit.run import audit
+lazy from unbubble.studies.audit.settings import AuditSettings, LoopSettings
+lazy from unbubble.studies.bubble import Bubble, bubble_of
+lazy from unbubble.studies.explore.explorer import Exploration
+lazy from unbubble.studies.simulation.loop import simulate
 
 Moment = str | datetime | None
 
@@ -96,8 +99,6 @@ class Unbubble(OwnGraph, Operations):
         `replace` allows what was appended, and these tables lack, to be dropped. If this object was given no
         dataset's name and the data may belong to another dataset than the source's name says, the load stops.
         """
-        from unbubble.ingest.sources import read_source
-
         if source is None:
             raise InputError("A load needs events. To add only items, append them.")
         if not self.database.local:
@@ -112,8 +113,6 @@ class Unbubble(OwnGraph, Operations):
         self, source: Given = None, kg: Given = None, *, items: Given = None, **options: Unpack[ReadKeywords]
     ) -> LoadReport:
         """Add events, users and items, read as `load` reads them. They count at once, with no retraining."""
-        from unbubble.ingest.sources import read_records
-
         if source is None and kg is None and items is None and not (options.get("events") or options.get("goal")):
             raise InputError("There is nothing to append. Name events, --items or --kg.")
 
@@ -178,8 +177,6 @@ class Unbubble(OwnGraph, Operations):
         `warm` starts from the serving model's weights, and takes a fraction of the time.
         """
         graph = self.refresh()
-        from unbubble.offline import train_and_save
-
         train_and_save(graph, self.home, self.config, seed, epochs, device, warm)
 
     def recommend(
@@ -269,8 +266,6 @@ class Unbubble(OwnGraph, Operations):
         """
         request = Request.checked(k=k, diversity=diversity, at=at, **filters)
         graph = self.export()
-        from unbubble.offline import every_list
-
         return every_list(
             graph, self.home, self.config, request, scores, device, None if users is None else text_ids(users)
         )
@@ -307,7 +302,6 @@ class Unbubble(OwnGraph, Operations):
 
     def favourites(self, file: str | Path | bytes) -> Favourites:
         """What a guest liked and disliked, from their Letterboxd or IMDb export, or from a title or id on each line."""
-        from unbubble.ingest.favourites import read_favourites
 
         def attempt(state: ServingState) -> Favourites:
             *rows, unmatched = read_favourites(file, state.titles)
@@ -417,29 +411,18 @@ class Unbubble(OwnGraph, Operations):
 
         def attempt(state: ServingState) -> Bubble:
             context = _context(state, user, favourites, dislikes, request, [])
-            from unbubble.studies.bubble import bubble_of
-
             return bubble_of(context, request, state.population(), state.recommender())
 
         return self.with_state(attempt, check=user is None)
 
     def audit(self, out: str | Path, **settings: Unpack[AuditKeywords]) -> dict[str, Any]:
         """Study diversity and withdrawal in the log."""
-        from unbubble.studies.audit.settings import AuditSettings
-
         checked, graph = AuditSettings.checked(**settings), self.export()
-        from unbubble.studies.audit.run import audit
-
         return audit(graph, checked, Path(out))
 
     def simulate(self, out: str | Path, **settings: Unpack[SimulationKeywords]) -> pd.DataFrame:
         """Run the feedback loop with simulated users."""
-        from unbubble.studies.audit.settings import LoopSettings
-
         checked = LoopSettings.checked(**settings)
-        from unbubble.offline import recommender_over, serving_model
-        from unbubble.studies.simulation.loop import simulate
-
         graph, population = self.with_state(lambda state: (state.graph(), state.population()))
         source = Snapshot(graph)
         model = serving_model(source.catalogue, self.home, self.config, lambda: graph)
@@ -450,11 +433,7 @@ class Unbubble(OwnGraph, Operations):
 
         Returns what `metrics.json` holds.
         """
-        from unbubble.evaluation.plan import Plan
-
         checked, graph = Plan.checked(**plan), self.export()
-        from unbubble.evaluation.run import evaluate
-
         return evaluate(graph, checked, Path(out), self.config)
 
     def browse(self, shown: ExplainedList | Id, view: str = "paths") -> str:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from unbubble import folders
 from unbubble.api.state import ServingState
@@ -16,8 +16,8 @@ from unbubble.recommender.config import Config, Settings
 from unbubble.recommender.engine import saved_settings
 from unbubble.recommender.extensions import Stage
 from unbubble.recommender.settings import ListSettings
+lazy from unbubble.offline import stored_model
 
-T = TypeVar("T")
 ATTEMPTS = 5
 
 
@@ -54,8 +54,6 @@ class Connection:
     @property
     def settings(self) -> ListSettings:
         """Those that shape a list now: the model's, under this object's own. Assign a dictionary to change some."""
-        from unbubble.offline import stored_model
-
         model = self.with_state(lambda state: stored_model(state.catalogue, self.home), check=True)
         return saved_settings(model if self.config.needs_model else None).overridden_by(self.config.settings)
 
@@ -80,7 +78,7 @@ class Connection:
             self.may_train = True
             self._state = None
 
-    def with_state(self, work: Callable[[ServingState], T], check: bool = False) -> T:
+    def with_state[T](self, work: Callable[[ServingState], T], check: bool = False) -> T:
         """Does `work` again if the catalogue changed before it began. `check` is for work that reads no history."""
         asked = time.monotonic()
 
@@ -97,7 +95,7 @@ class Connection:
                     confirm(state)
                 try:
                     result = work(state)
-                except (InputError, NotFoundError):
+                except InputError, NotFoundError:
                     state.source.check()  # what was not found may have been added since
                     if state.begun < asked and state.has_news:
                         raise state.dataset.changed from None
@@ -141,7 +139,7 @@ class Connection:
         self.close()
 
     @staticmethod
-    def _retried(work: Callable[[], T]) -> T:
+    def _retried[T](work: Callable[[], T]) -> T:
         for _ in range(ATTEMPTS - 1):
             with suppress(GraphReplacedError):
                 return work()

@@ -80,7 +80,7 @@ def _is_same_log(database: Database, dataset: Dataset, graph: KnowledgeGraph) ->
     return pairs == 1 or pairs - chance >= FEWEST_SHARED_EVENTS * (1 - chance) > 0
 
 
-def _shared_users(users: pd.DataFrame, graph: KnowledgeGraph) -> "pd.Series[str]":
+def _shared_users(users: pd.DataFrame, graph: KnowledgeGraph) -> pd.Series[str]:
     """None, if they are too few to mean anything."""
     shared = users["id"][users["id"].isin(graph.users["id"])]
     return shared if len(shared) >= FEWEST_SHARED_USERS * min(len(users), len(graph.users)) else shared[:0]

@@ -19,6 +19,7 @@ from unbubble.graph.records import Records
 from unbubble.graph.values import AVAILABLE, unpacked
 from unbubble.ingest.report import LoadReport, sizes
 from unbubble.recommender.results import ItemDetails, Receipt
+lazy from unbubble.ingest.live import read_batch, read_patch
 
 SMALL = 100_000
 """Events and items. Up to so many, derived data takes about a second, and an append or an erasure refreshes it."""
@@ -50,8 +51,6 @@ def append(database: Database, before: Dataset, records: Records, report: LoadRe
 
 
 def add_events(database: Database, dataset: Dataset, rows: Iterable[Mapping[str, Any]]) -> Receipt:
-    from unbubble.ingest.live import read_batch
-
     events, schema = read_batch(rows, dataset.schema, dataset.latest)
     dataset = set_schema(database, upgrade(database, dataset), schema)
     try:
@@ -62,8 +61,6 @@ def add_events(database: Database, dataset: Dataset, rows: Iterable[Mapping[str,
 
 
 def update_item(database: Database, dataset: Dataset, item: object, changes: Mapping[str, Any]) -> ItemDetails:
-    from unbubble.ingest.live import read_patch
-
     dataset = upgrade(database, dataset)
     known = details(database, dataset, str(item))
     titles = {"id": [known.item], "name": [known.title]} if known else None

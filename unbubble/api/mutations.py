@@ -147,7 +147,7 @@ def _restated(stored: KnowledgeGraph, new: KnowledgeGraph) -> pd.DataFrame:
     return compared[compared["_merge"] == "left_only"].drop_duplicates(["id", "about"])
 
 
-def _statements(graph: KnowledgeGraph, ids: "pd.Series[str]", is_file: bool) -> pd.DataFrame:
+def _statements(graph: KnowledgeGraph, ids: pd.Series[str], is_file: bool) -> pd.DataFrame:
     """A row for the title, the text and each fact of these items. Columns: id, field, about, value.
 
     Prices and stock change all the time, so there a newer file may disagree, as long as it says something.

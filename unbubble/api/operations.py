@@ -1,11 +1,9 @@
 """The part of `Unbubble` for running it in production: models, backups, people's data and experiments."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -23,10 +21,9 @@ from unbubble.gnn import versions
 from unbubble.graph.experiments import Experiment
 from unbubble.recommender.request import user_id
 from unbubble.recommender.settings import FITTED, ListSettings
-
-if TYPE_CHECKING:
-    from unbubble.ingest.report import LoadReport
-    from unbubble.studies.experiments import Findings
+lazy from unbubble.api.backups import Backup
+lazy from unbubble.ingest.report import LoadReport
+lazy from unbubble.studies.experiments import Findings, findings, per_user
 
 MOST_ARMS = 6
 
@@ -43,8 +40,6 @@ class Operations(Connection):
     @patiently()
     def backup(self, out: str | Path) -> None:
         """Write one file with all that is kept of the dataset, as it stood when this began. Lists and events go on."""
-        from unbubble.api.backups import Backup
-
         graph = self._retried(lambda: live.refreshed(self.database, self.dataset()))
         Backup.of(self.database, graph).write(Path(out).expanduser())
 
@@ -56,8 +51,6 @@ class Operations(Connection):
 
         Users who were erased since stay erased, if the server, this home or the later backup `erasures_from` knows.
         """
-        from unbubble.api.backups import Backup
-
         later = Backup.read(erasures_from) if erasures_from else None
         report = Backup.read(file).restore(self.database, self._named, replace, later)
         self._name, self._state = report.dataset, None
@@ -105,8 +98,6 @@ class Operations(Connection):
 
     def experiment_report(self, name: str | None = None, metric: str | None = None) -> Findings:
         """Of the latest, by default. `metric` is the one that decides: click, goal or return."""
-        from unbubble.studies.experiments import findings, per_user
-
         dataset = self.dataset()
         tried = experiments.read(self.database, dataset.name)
         if not (experiment := next((one for one in tried if name in (None, one.name)), None)):

@@ -1,10 +1,8 @@
 """The part of `Unbubble` that works with a graph that the user already has in Neo4j."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from unbubble.api import live, mutations
 from unbubble.api.connection import Connection
@@ -13,12 +11,14 @@ from unbubble.cypher.database import patiently
 from unbubble.cypher.upgrade import upgrade
 from unbubble.errors import InputError
 from unbubble.graph.titles import text_ids
-
-if TYPE_CHECKING:
-    from unbubble.ingest.report import LoadReport
-    from unbubble.linked.following import SyncReport
-    from unbubble.linked.reading import Reader
-    from unbubble.recommender.results import ExplainedList
+lazy from unbubble.ingest.options import ReadOptions
+lazy from unbubble.ingest.report import LoadReport
+lazy from unbubble.linked.discovery import discover
+lazy from unbubble.linked.following import Sync, SyncReport, read_whole
+lazy from unbubble.linked.mapping import Mapping
+lazy from unbubble.linked.reading import Reader
+lazy from unbubble.linked.writing import Writer, link_to_paths
+lazy from unbubble.recommender.results import ExplainedList
 
 DEFAULT_NAME = "graph"
 
@@ -37,11 +37,6 @@ class OwnGraph(Connection):
 
         `link` and `no_link` name types or labels around the items that should, or should not, be read.
         """
-        from unbubble.ingest.options import ReadOptions
-        from unbubble.ingest.report import LoadReport
-        from unbubble.linked.discovery import discover
-        from unbubble.linked.following import read_whole
-
         mapping, notes = discover(
             self.source, patterns, text_ids(link), text_ids(no_link), ReadOptions.checked(**options)
         )
@@ -58,7 +53,6 @@ class OwnGraph(Connection):
 
         `full` compares every event, and so finds one that was edited with no new time. `force` erases however many.
         """
-        from unbubble.linked.following import Sync
 
         def attempt() -> SyncReport:
             dataset = upgrade(self.database, self.dataset())
@@ -78,23 +72,16 @@ class OwnGraph(Connection):
 
         With `everyone`, a user who is not among the lists loses theirs. Returns the number of lists written.
         """
-        from unbubble.linked.writing import Writer
-
         return Writer(self._reader(), self.dataset(), kind).write(lists, everyone)
 
     def _link_to_own_nodes(self, user: str, steps: list[list[str | None]]) -> str | None:
         dataset = self.dataset()
         if not dataset.schema.origin:
             return None
-        from unbubble.linked.writing import link_to_paths
-
         with suppress(InputError):  # this home may not know of the source
             return link_to_paths(self._reader(), dataset, user, steps)
         return None
 
     def _reader(self) -> Reader:
-        from unbubble.linked.mapping import Mapping
-        from unbubble.linked.reading import Reader
-
         dataset = self.dataset()
         return Reader(self.source, Mapping.of(dataset.schema, dataset.name))

@@ -1,11 +1,9 @@
 """What is kept in memory for one state of a dataset. Each part is built on first use, and once."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from unbubble import folders
 from unbubble.cypher.database import Database
@@ -20,12 +18,9 @@ from unbubble.progress import log
 from unbubble.recommender.config import Config
 from unbubble.recommender.engine import Recommender
 from unbubble.recommender.ranker import Scorer
-
-if TYPE_CHECKING:
-    from unbubble.studies.explore.explorer import Explorer
-    from unbubble.studies.population import Population
-
-T = TypeVar("T")
+lazy from unbubble.offline import recommender_over, serving_model, stored_model
+lazy from unbubble.studies.explore.explorer import Explorer
+lazy from unbubble.studies.population import Population
 
 
 class ServingState:
@@ -79,8 +74,6 @@ class ServingState:
         return self._part(name, lambda: self._placed(name, config), lambda: self._version(folders.MODEL_MANIFEST))
 
     def explorer(self, factors: tuple[str, ...] | None = None) -> Explorer:
-        from unbubble.studies.explore.explorer import Explorer
-
         def build() -> Explorer:
             return Explorer(self.source, self.graph, self.folder, factors, self.may_train)
 
@@ -89,14 +82,12 @@ class ServingState:
         )
 
     def population(self) -> Population:
-        from unbubble.studies.population import Population
-
         state = f"{self.dataset.copy}.{self.dataset.derived}"
         return self._part(
             "population", lambda: Population.cached(self.folder, state, self.catalogue, self.graph, self.may_train)
         )
 
-    def _part(self, name: Hashable, build: Callable[[], T], version: Callable[[], Hashable] = lambda: None) -> T:
+    def _part[T](self, name: Hashable, build: Callable[[], T], version: Callable[[], Hashable] = lambda: None) -> T:
         with self._locks.setdefault(name, threading.Lock()):
             if name not in self._parts or self._parts[name][0] != version():
                 wanted = version()
@@ -110,8 +101,6 @@ class ServingState:
     def _placed(self, name: Hashable, config: Config) -> Recommender:
         if not config.needs_model:
             return Recommender(None, self.source, config.settings, config.stages)
-        from unbubble.offline import recommender_over, serving_model, stored_model
-
         try:
             if self.may_train:
                 model = serving_model(self.catalogue, self.home, config, self.graph)

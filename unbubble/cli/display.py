@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
@@ -16,11 +16,10 @@ if TYPE_CHECKING:
     from unbubble.studies.bubble import Bubble
     from unbubble.studies.explore.explorer import Exploration
 
-R = TypeVar("R", bound="Result")
 BAR, GENRES_SHOWN = 20, 8
 
 
-def show(result: R, as_json: bool, text: Callable[[R], str]) -> None:
+def show[R: "Result"](result: R, as_json: bool, text: Callable[[R], str]) -> None:
     click.echo(json.dumps(result.to_dict()) if as_json else text(result))
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from unbubble.api import Unbubble
     from unbubble.graph.knowledge import KnowledgeGraph
     from unbubble.recommender.config import Config
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 class TakesIds(click.Command):
@@ -75,7 +73,7 @@ config = click.option(
 )
 
 
-def table_file(flag: str, purpose: str) -> Callable[[F], F]:
+def table_file[F: Callable[..., Any]](flag: str, purpose: str) -> Callable[[F], F]:
     def check(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
         if path and (path.suffix.lower() not in TABLE_SUFFIXES or not path.parent.is_dir()):
             raise click.BadParameter(f"it must end in {' or '.join(TABLE_SUFFIXES)}, in a folder that exists.")
@@ -115,7 +113,7 @@ def guest(app: Unbubble, given: tuple[str, ...]) -> dict[str, Any]:
     return {"liked": likes, "disliked": dislikes} if given else {}
 
 
-def rules(command: F) -> F:
+def rules[F: Callable[..., Any]](command: F) -> F:
     """The fields of `recommender.request.Rules`."""
     for option in reversed(
         (
@@ -139,7 +137,7 @@ def rules(command: F) -> F:
     return command
 
 
-def filters(command: F) -> F:
+def filters[F: Callable[..., Any]](command: F) -> F:
     """The fields of `recommender.request.Filters`."""
     for option in reversed(
         (

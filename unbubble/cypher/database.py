@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 from urllib.parse import urlsplit
 
 import neo4j
@@ -21,7 +21,6 @@ from unbubble.cypher.statements import statement
 from unbubble.errors import DatabaseError, UnreachableError
 from unbubble.progress import log
 
-T = TypeVar("T")
 LIVE_CONNECT_SECONDS, PATIENT_CONNECT_SECONDS = 3.5, 20
 OUTAGE_SECONDS = 90
 """How long a patient job waits for a server that has gone away."""
@@ -133,7 +132,7 @@ class Database:
 
         return (self._repeating if repeatable else self._in_session)(run, neo4j.WRITE_ACCESS)
 
-    def transaction(self, work: Callable[[Transaction], T]) -> T:
+    def transaction[T](self, work: Callable[[Transaction], T]) -> T:
         """All of `work` or none of it. It is run again after a deadlock or a restart, so it must bear repeating."""
         return self._repeating(
             lambda session: session.execute_write(lambda opened: work(Transaction(opened))), neo4j.WRITE_ACCESS
@@ -169,7 +168,7 @@ class Database:
             if self._driver is driver:
                 self.close()
 
-    def _repeating(self, work: Callable[[neo4j.Session], T], mode: str) -> T:
+    def _repeating[T](self, work: Callable[[neo4j.Session], T], mode: str) -> T:
         """An old connection may have outlived its server, so a new one is always tried. A patient job keeps on."""
         if self._driver is not None:
             with suppress(_LostError):
@@ -187,7 +186,7 @@ class Database:
                 deadline = time.monotonic() + OUTAGE_SECONDS
             time.sleep(1)
 
-    def _in_session(self, work: Callable[[neo4j.Session], T], mode: str) -> T:
+    def _in_session[T](self, work: Callable[[neo4j.Session], T], mode: str) -> T:
         driver, address = self._connect()
         try:
             with driver.session(

@@ -67,7 +67,7 @@ class Metrics:
         self.genres = np.pad(catalogue_of(graph).genres, ((0, 1), (0, 0)))
         self.member = self.genres > 0
         seen = graph.interactions()
-        self.viewers = np.append(seen.sum(0), 0)
+        self.viewers = np.pad(seen.sum(0, dtype=float), (0, 1))
         self.surprisal = -np.log2(self.viewers.clip(min=1) / np.count_nonzero(seen.sum(1)))
         self.by_popularity = np.argsort(-self.viewers[:-1], kind="stable")
         self.head = np.isin(np.arange(len(self.viewers)), self.by_popularity[: np.count_nonzero(self.viewers) // 10])

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from datetime import timedelta
 from functools import partial
-from typing import ParamSpec, TypeVar
 
 import torch
 from torch import distributed
@@ -16,8 +15,6 @@ from torch import distributed
 from unbubble.gnn.devices import usable_cards, usable_device
 from unbubble.progress import log
 
-P = ParamSpec("P")
-T = TypeVar("T")
 Job = Callable[[], object]
 TIMEOUT = timedelta(hours=12)  # the workers wait while the leader exports and tunes
 _size = ContextVar("size", default=1)
@@ -52,13 +49,13 @@ def backend() -> str:
     return "cpu:gloo,cuda:nccl" if len(usable_cards()) >= int(os.environ.get("LOCAL_WORLD_SIZE", 1)) else "gloo"
 
 
-def run_on_workers(job: Callable[P, object], *arguments: P.args, **keywords: P.kwargs) -> None:
+def run_on_workers[**P](job: Callable[P, object], *arguments: P.args, **keywords: P.kwargs) -> None:
     """Have every other process run a module's function."""
     if size() > 1:
         _broadcast(partial(job, *arguments, **keywords))
 
 
-def gathered(own: T) -> list[T]:
+def gathered[T](own: T) -> list[T]:
     """For the leader, every process's value in the order of their ranks. For a worker, nothing."""
     if size() == 1:
         return [own]

@@ -89,8 +89,8 @@ class ItemTables:
         )
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        arrays = {"quality": self.quality, "goals": self.goals, "usual_rating": np.array([self.usual_rating])}
-        arrays |= {"vectors": self.vectors, "centre": self.centre}
+        arrays: dict[str, np.ndarray] = {"quality": self.quality, "goals": self.goals}
+        arrays |= {"usual_rating": np.array([self.usual_rating]), "vectors": self.vectors, "centre": self.centre}
         for name, matrix in (self.neighbours | self.content).items():
             arrays |= {f"{name}.data": matrix.data, f"{name}.indptr": matrix.indptr.astype(np.int32)}
             arrays[f"{name}.indices"] = matrix.indices.astype(np.int32)

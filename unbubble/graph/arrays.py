@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,10 +12,8 @@ if TYPE_CHECKING:
     import torch
     from scipy import sparse
 
-Array = TypeVar("Array", np.ndarray, "torch.Tensor")
 
-
-def genre_entropy(weights: Array) -> Array:
+def genre_entropy[Array: (np.ndarray, "torch.Tensor")](weights: Array) -> Array:
     """H = -sum p(g) log2 p(g) in bits, where p is `weights` normalised along the last axis."""
     p = weights / weights.sum(-1)[..., None].clip(min=1e-9)
     return -(p * (np.log2(p + 1e-12) if isinstance(p, np.ndarray) else (p + 1e-12).log2())).sum(-1)

@@ -23,7 +23,7 @@ CHOICES, LONGEST = 8, 500
 
 def text_id(value: object) -> str:
     """Ids are text, but a DataFrame hands out 42 as an integer or even as 42.0."""
-    return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)
+    return str(int(value)) if isinstance(value, float | np.floating) and float(value).is_integer() else str(value)
 
 
 def text_ids(values: object) -> tuple[str, ...]:

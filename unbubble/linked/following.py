@@ -41,8 +41,8 @@ NONE = -1e30
 class Seen:
     """What the graph looked like just before it was read."""
 
-    users: "pd.Series[int]"
-    items: "pd.Series[int]"
+    users: pd.Series[int]
+    items: pd.Series[int]
     since: dict[str, object]
 
     def store(self, database: Database, dataset: Dataset) -> None:
@@ -136,7 +136,7 @@ class Sync:
         Seen(counts.reindex(changed, fill_value=0), digests, since).store(self.database, self.dataset)
         return self.report
 
-    def _accounts_of(self, users: "pd.Series[str]") -> "pd.Series[str]":
+    def _accounts_of(self, users: pd.Series[str]) -> pd.Series[str]:
         return users.map(self.accounts).astype("str").fillna(users)
 
     def _active(self) -> tuple[dict[str, object], set[str]]:
@@ -148,7 +148,7 @@ class Sync:
                 active.update(users)
         return since, active
 
-    def _take_items(self, full: bool) -> "pd.Series[int]":
+    def _take_items(self, full: bool) -> pd.Series[int]:
         """Returns the digests that have changed."""
         if not (catalogue := self.reader.catalogue()):
             return NO_DIGESTS

@@ -33,7 +33,7 @@ class Catalogue:
     facts: pd.DataFrame
     """item, link, entity, name"""
 
-    def digests(self) -> "pd.Series[int]":
+    def digests(self) -> pd.Series[int]:
         """By id: a number that changes when the item does."""
         links = (
             pd.util.hash_pandas_object(self.facts, index=False).groupby(self.facts["item"].to_numpy()).sum().to_dict()
@@ -41,7 +41,7 @@ class Catalogue:
         rows = self.items.itertuples(index=False, name=None)
         return pd.Series([key_of(repr((row, links.get(row[0])))) for row in rows], self.items["item"], "int64")
 
-    def only(self, ids: Sequence[str]) -> "Catalogue":
+    def only(self, ids: Sequence[str]) -> Catalogue:
         return Catalogue(*(frame[frame["item"].isin(ids)] for frame in (self.items, self.facts)))
 
 
@@ -180,7 +180,7 @@ def _pages(nodes: pd.DataFrame) -> Iterator[pd.DataFrame]:
     return (nodes.iloc[start : start + NODES_A_PAGE] for start in range(0, max(1, len(nodes)), NODES_A_PAGE))
 
 
-def _ids(values: pd.Series) -> "pd.Series[str]":
+def _ids(values: pd.Series) -> pd.Series[str]:
     if pd.api.types.infer_dtype(values, skipna=False) == "integer":  # the usual case, and many times faster
         return pd.Series(values.to_numpy(np.int64)).astype("int64[pyarrow]").astype("str")
     return pd.Series(["" if value is None else text_id(value).strip() for value in values.tolist()], dtype="str")

@@ -37,7 +37,7 @@ class PlacedModel:
         self.exposure = items.take(model.exposure.numpy())  # [items]
         entity_vectors = _aligned(model.entity_vectors, entities)  # [entities, width]
         if len(new := np.flatnonzero(self.is_new)):
-            self.items[new] = _from_neighbours(new, source, self.items, entity_vectors)
+            self.items[torch.from_numpy(new)] = _from_neighbours(new, source, self.items, entity_vectors)
         self.nodes = self.hops.to_hop_space(torch.cat([self.items, entity_vectors]))  # [nodes, H]
         self.relations = self.hops.to_hop_space(model.relation_vectors)  # [modules, H]
         self.inner = torch.stack([module.get_parameter("inner") for module in self.hops.relations])  # [modules, H, H]

@@ -6,13 +6,12 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Literal, TypeVar
+from typing import Literal
 
 from unbubble.cypher.database import Database
 from unbubble.errors import UnbubbleError, UnreachableError
 from unbubble.progress import log
 
-T = TypeVar("T")
 QUICK_THREADS = 2
 """One computes while the other waits for Neo4j. More would only take turns at the interpreter's lock."""
 Lane = Literal["quick", "write", "slow"]
@@ -45,7 +44,7 @@ class Workers:
         if self._failed or (asked is not None and time.monotonic() - asked > SILENT_AFTER):
             raise UnreachableError("Neo4j is not answering. The service will recover by itself; try again shortly.")
 
-    async def run(self, work: Callable[[], T], lane: Lane = "quick") -> T:
+    async def run[T](self, work: Callable[[], T], lane: Lane = "quick") -> T:
         self.check()
         future = asyncio.get_running_loop().run_in_executor(self._pools[lane], work)
         try:

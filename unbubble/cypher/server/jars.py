@@ -7,9 +7,11 @@ from importlib import resources
 from pathlib import Path
 
 from filelock import FileLock
+lazy from jgo.constants import MAVEN_CENTRAL_URL
 
 from unbubble import folders
 from unbubble.progress import log
+lazy from unbubble.download import fetch
 
 _MANIFEST = json.loads((resources.files(__package__) / "jars.json").read_bytes())
 VERSION: str = _MANIFEST["version"]
@@ -27,10 +29,6 @@ def downloaded() -> bool:
 
 def classpath() -> str:
     """Every jar is checked against its pinned checksum, and fetched if it is missing or damaged."""
-    from jgo.constants import MAVEN_CENTRAL_URL  # slow to import, and only a start needs them
-
-    from unbubble.download import fetch
-
     if not downloaded():
         log.info("Downloading Neo4j %s into %s", VERSION, folder())
     jars = fetch(os.environ.get("UNBUBBLE_MAVEN_MIRROR", MAVEN_CENTRAL_URL), _MANIFEST["jars"], folder(), REMEDY)

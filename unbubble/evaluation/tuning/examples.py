@@ -90,7 +90,7 @@ def _sampled(lesson: Lesson, evidence: Evidence, items: ItemList, random: np.ran
     for family in PROPOSING:
         strength = evidence.signals[ROWS[family]].max(0)
         weight = np.exp(SHARPNESS.get(family, 1) * strength) * (is_open & (strength != 0))
-        proposal += weight / max(1e-30, weight.sum())
+        proposal += weight / max(1e-30, float(weight.sum()))
     priority = proposal / (1 - random.random(len(proposal), np.float32))
     priority[lesson.targets[is_open[lesson.targets]]] = np.inf
     size = min(SAMPLE, len(items))

@@ -161,7 +161,7 @@ def _own_history(signals: Floats, context: UserContext) -> None:
         return
     kind = np.where(schema.uses_up, 0, np.where(schema.is_browsing, 1, 2))[events.type]  # [events]
     rows, item = np.unique(events.item, return_inverse=True)
-    days = (max(context.now or 0, events.time.max()) - events.time) / DAY
+    days = (max(context.now or 0, int(events.time.max())) - events.time) / DAY
     visit = events.time // DAY if schema.timed else np.arange(len(item))
     _, once = np.unique((visit * len(rows) + item) * len(OWN_KINDS) + kind, return_index=True)
     counts = np.zeros((len(OWN_KINDS), len(rows), len(OWN_HALF_LIVES)))

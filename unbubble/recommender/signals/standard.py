@@ -95,4 +95,4 @@ class Popularity:
 
 
 def _shares(weights: Floats) -> Floats:
-    return weights / max(1e-30, weights.sum())
+    return weights / max(1e-30, float(weights.sum()))
