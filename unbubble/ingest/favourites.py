@@ -1,5 +1,6 @@
 """Reads a film fan's own export from Letterboxd or IMDb, or a plain list, as what a guest liked and disliked."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def read_favourites(file: str | Path | bytes, titles: Titles) -> tuple[list[int]
         raise InputError(f"{name} is not UTF-8 text. Give the export as it was downloaded.") from error
     if not 0 < len(lines) <= MOST_ROWS:
         raise InputError(f"{name} has {len(lines):,} lines, and needs 1 to {MOST_ROWS:,}.")
-    if any(_is_header(line.replace(";", ",").split(",")) for line in lines[:10]):
+    if any(_is_header(re.split(r"[,;\t]", line)) for line in lines[:10]):
         films = _exported(read_sheet("export.csv", content, Expected(_is_header, "ratings", None)), titles)
     else:
         films = pd.DataFrame({"title": lines, "row": [_found(line, titles) for line in lines], "share": np.nan})
@@ -68,7 +69,8 @@ def _exported(sheet: Sheet, titles: Titles) -> pd.DataFrame:
     """Columns: title, row, and the rating as a share of the best."""
     frame = sheet.frame.rename(columns=plain)
     spellings = frame[[name for name in ("name", "title", "originaltitle") if name in frame]].to_numpy().tolist()
-    years = [int(year) if year.isdecimal() else None for year in frame.get("year", [""] * len(frame))]
+    given = read_numbers(frame["year"]) if "year" in frame else [np.nan] * len(frame)
+    years = [int(year) if np.isfinite(year) else None for year in given]
     rows = [
         next((row for name in names if (row := titles.released(name, year)) is not None), -1)
         for names, year in zip(spellings, years, strict=True)
@@ -77,8 +79,9 @@ def _exported(sheet: Sheet, titles: Titles) -> pd.DataFrame:
     share = np.full(len(frame), np.nan)
     if column := next((name for name in BEST if name in frame), None):
         ratings = read_numbers(frame[column])
-        share = ratings.to_numpy() / (10 if ratings.max() > BEST[column] else BEST[column])
-    return pd.DataFrame({"title": shown, "row": rows, "share": share.round(6)})
+        is_out_of_ten = (ratings[np.array(rows, int) >= 0] > BEST[column]).any()  # of films, unlike a row of totals
+        share = ratings.to_numpy() / (10 if is_out_of_ten else BEST[column])
+    return pd.DataFrame({"title": shown, "row": rows, "share": share.round(6)}).query("title != ''")
 
 
 def _found(line: str, titles: Titles) -> int:
