@@ -64,6 +64,7 @@ def test_a_shop_is_spoken_of_in_its_own_words(store):
         r"You bought Acme \w+, and (both have the brand Acme|\d+ people who bought it also bought this)\.",
         listed.items[0].reason,
     )
+    assert store.explore("000").across == "category"
     assert len(to_py2neo(store, listed)) == sum(entry.path is not None for entry in listed.items)
 
 

@@ -85,6 +85,7 @@ class Explorer:
         )
         entries = (*(Relative(**vars(promoted(row, catalogue)), group=None) for row in pinned), *entries)
         over = None if code is None else label(schema.relations[code])
+        over = schema.genre_name if over == "genre" else over
         note = None
         if not known:
             note = (
