@@ -150,14 +150,14 @@ def test_the_exposure_bonus_brings_out_the_items_that_nobody_was_shown(model, sa
     assert np.delete(fitted.exposure.numpy(), buried).mean() < 0.2 * fitted.exposure[buried].mean()
 
 
-@pytest.mark.parametrize("rank", [24, None])
-def test_at_full_rank_the_linear_model_is_ease(rank):
-    graph = planted_graph(directors=3, users=60)
-    seen = np.zeros((60, 24), np.float32)
+@pytest.mark.parametrize(("rank", "users"), [(24, 60), (None, 60), (None, 9)])
+def test_at_full_rank_the_linear_model_is_ease(rank, users):
+    graph = planted_graph(directors=3, users=users)
+    seen = np.zeros((users, 24), np.float32)
     seen[graph.events["user"], graph.events["item"]] = 1
     inverse = np.linalg.inv(seen.T @ seen + 20 * np.eye(24))
     linear = Ease(Spectrum(graph.interactions(), rank).factors(20), half_life=1e9)
-    scores = linear(torch.tensor(graph.events["item"].to_numpy()), torch.full((60,), 5)).numpy()
+    scores = linear(torch.tensor(graph.events["item"].to_numpy()), torch.full((users,), 5)).numpy()
     assert scores[seen == 0] == pytest.approx((seen @ (-inverse / inverse.diagonal()))[seen == 0], abs=1e-4)
 
 

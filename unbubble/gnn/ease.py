@@ -49,7 +49,7 @@ class Spectrum:
             return torch.cat([torch.from_numpy(interactions.T @ (interactions @ part)) for part in parts], 1)
 
         if rank is None:
-            squares, self.vectors = torch.linalg.eigh(torch.tensor((interactions.T @ interactions).toarray()))
+            squares, self.vectors = _exact_spectrum(interactions)
         else:
             rank = min(rank, *interactions.shape, max(SMALLEST_RANK, MOST_CELLS // items))
             basis = torch.randn(items, rank, generator=torch.Generator().manual_seed(0))
@@ -62,6 +62,17 @@ class Spectrum:
     def factors(self, penalty: float) -> Tensor:
         """[items, rank]: F."""
         return (self.vectors * (self.squares / (self.squares + penalty)).sqrt()).contiguous()
+
+
+def _exact_spectrum(interactions: sparse.csr_array) -> tuple[Tensor, Tensor]:
+    """[rank], [items, rank], from the smaller Gram matrix. In single precision, `eigh` can fail or give NaN."""
+    by_users = interactions.shape[0] < interactions.shape[1]
+    gram = interactions @ interactions.T if by_users else interactions.T @ interactions
+    squares, vectors = torch.linalg.eigh(torch.from_numpy(gram.toarray()).double())
+    vectors = vectors.float()
+    if by_users:
+        vectors = functional.normalize(torch.from_numpy(interactions.T @ vectors.numpy()), dim=0)
+    return squares, vectors
 
 
 class Ease:
