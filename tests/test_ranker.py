@@ -1,5 +1,7 @@
 """The learnt ranker and its signals, on logs with a planted answer."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,6 +24,7 @@ from unbubble.ingest.sources import read_source
 from unbubble.recommender.engine import Recommender
 from unbubble.recommender.query import UserContext
 from unbubble.recommender.request import Request
+from unbubble.recommender.signals.evidence import ROWS
 
 UNTRAINED = NARROW.model_copy(update={"epochs": None, "steps": 3})
 START = pd.Timestamp("2024-01-01")
@@ -63,6 +66,13 @@ def test_the_ranker_finds_the_planted_answer_that_the_network_has_not(planted):
     recommender = Recommender(model, Snapshot(graph))
     for user in range(16):
         assert {item[0] for item in ids_of(recommender.recommend(f"u{user}", 3, 0))} == {str(user % 8)}
+
+
+def test_the_ranker_learns_from_ease_only_where_events_have_no_times(planted):
+    graph, timed = planted
+    untimed = fit(replace(graph, schema=graph.schema.model_copy(update={"timed": False})), UNTRAINED, train)
+    assert untimed.ranker.scale[ROWS["ease"]].all()
+    assert timed.factors.numel() == 0
 
 
 def test_a_guest_gets_more_like_their_one_favourite(planted):

@@ -54,7 +54,8 @@ def ablations(
 
     if model.ranker:
         for name, families in WITHOUT.items():
-            yield f"no {name}", partial(without, families)
+            if name != "EASE" or fitting.has_ease:
+                yield f"no {name}", partial(without, families)
     unlearnt = replace(model, ranker=None)
     yield "the walk alone", lambda: trial(unlearnt, encoder_weight=0, walk_weight=1, linear_weight=0).lists()
     yield "no enjoyment", lambda: trial(enjoyment_weight=0, flop_penalty=0, low_rating_penalty=0).lists()

@@ -74,7 +74,7 @@ def refit(model: Model, graph: KnowledgeGraph, seed: int, trainer: Trainer) -> M
     fresh = replace(
         fresh,
         description=fresh.description.model_copy(update=kept),
-        factors=_factors(graph, saved_settings(model).linear_penalty),
+        factors=_factors(graph, saved_settings(model).linear_penalty) if model.factors.numel() else fresh.factors,
         tables=ItemTables.of(graph),
         ranker=model.ranker,
         provenance=Provenance(warm_starts=model.provenance.warm_starts + 1),
@@ -106,6 +106,8 @@ class Fitting:
         self.values |= (overrides or ListSettings()).model_dump(include=set(FITTED), exclude_unset=True)
         self.tables = ItemTables.of(graph)
         self.curriculum = curriculum = Curriculum.of(graph)
+        self.has_ease = bool(not graph.schema.timed or curriculum is None or (overrides and overrides.linear_weight))
+        """Where events have times, it tells the ranker nothing that the encoder and the neighbours do not."""
         if curriculum is None:
             log.info("Too few users have enough events to teach a ranker, so the signals get their usual weights")
             self.network = self._completed(trainer(graph, settings), graph, WITH_NO_RANKER)
@@ -135,13 +137,13 @@ class Fitting:
         return with_settings(replace(model, provenance=Provenance(ndcg=ndcg)), spread)
 
     def _completed(self, model: Model, graph: KnowledgeGraph, weights: Values) -> Model:
-        """With its settings, and EASE."""
+        """With its settings, and any EASE."""
         if curriculum := self.curriculum:
             about = {"moves": curriculum.moves, "shortest_history": curriculum.shortest_history}
             model = replace(model, description=model.description.model_copy(update=about))
-        return with_settings(
-            replace(model, factors=_factors(graph, self.values["linear_penalty"])), weights | self.values
-        )
+        if self.has_ease:
+            model = replace(model, factors=_factors(graph, self.values["linear_penalty"]))
+        return with_settings(model, weights | self.values)
 
     def _examples(self, curriculum: Curriculum, earlier: Model) -> Examples:
         """Also keeps the lessons on which diversity will be judged: of the latest window, or else the sequels."""

@@ -33,8 +33,7 @@ class SequenceScorer:
         self.items = model.items.to(device)  # [items, width]
         self.columns = self.items.T.contiguous()  # [width, items]
         self.bias = model.bias.to(device)  # [items]
-        is_wanted = model.factors.numel() and (settings.linear_weight or model.ranker)
-        self.ease = Ease(model.factors.to(device)) if is_wanted else None
+        self.ease = Ease(model.factors.to(device)) if model.factors.numel() else None
         self.half_lives = settings.linear_half_life, NO_DECAY
 
     @small_inference()
