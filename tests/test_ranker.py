@@ -15,6 +15,7 @@ from unbubble.evaluation.plan import Plan
 from unbubble.evaluation.run import evaluate
 from unbubble.evaluation.tuning.fit import fit
 from unbubble.evaluation.tuning.lessons import Curriculum
+from unbubble.evaluation.tuning.spread import with_settings
 from unbubble.gnn.model import load_model, save_model
 from unbubble.gnn.neighbours import neighbours_of
 from unbubble.graph.period import DAY
@@ -73,6 +74,18 @@ def test_the_ranker_learns_from_ease_only_where_events_have_no_times(planted):
     untimed = fit(replace(graph, schema=graph.schema.model_copy(update={"timed": False})), UNTRAINED, train)
     assert untimed.ranker.scale[ROWS["ease"]].all()
     assert timed.factors.numel() == 0
+
+
+def test_an_item_added_after_training_has_an_exposure_bonus_unless_no_item_may(planted):
+    graph, model = planted
+    renamed = replace(graph, items=graph.items.assign(id=["added", *graph.items["id"][1:]]))
+
+    def bonus(model):
+        return Recommender(model, Snapshot(renamed)).pipeline.rerankers[0].bonus
+
+    lift = bonus(model) - bonus(with_settings(model, {"largest_bonus": 0}))
+    assert lift[0] > 1
+    assert not lift[1:].any()
 
 
 def test_a_guest_gets_more_like_their_one_favourite(planted):

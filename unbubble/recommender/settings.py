@@ -101,6 +101,8 @@ class ListSettings(Frozen):
     """The share of the discount that applies to outside scores."""
     new_item_popularity: Share = 2 / 3
     """An item that is new to the model is discounted as one at this quantile. Otherwise new items fill every list."""
+    new_item_bonus: Amount = 0
+    """Such an item's exposure bonus, until training fits its own. It is largest_bonus at most."""
     more_bonus: Amount = 1
     """The least bonus for a genre that the user wants more of."""
     usual_penalty: Amount = 4

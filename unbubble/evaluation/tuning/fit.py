@@ -35,6 +35,7 @@ WITH_A_RANKER: Values = {
     "popularity_discount": 0.12,
     "exposure_quota": 2,
     "largest_bonus": 7,
+    "new_item_bonus": 1.25,  # on validation data, new items then hold up to their share of the catalogue
     "entropy_price": 0.055,
     "main_genre_price": 0.04,
 }

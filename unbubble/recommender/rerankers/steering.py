@@ -44,7 +44,9 @@ class LongTail:
         else:
             usual_views = np.quantile(model.trained_views, settings.new_item_popularity)
             views = np.where(model.is_new, np.maximum(catalogue.views, usual_views), catalogue.views)
-            self.bonus = model.exposure - popularity_discount(views, settings)
+            exposure = model.exposure.copy()
+            exposure[model.is_new] = min(settings.new_item_bonus, settings.largest_bonus)
+            self.bonus = exposure - popularity_discount(views, settings)
 
     def rerank(self, query: Query, items: ItemList) -> ItemList:
         if not query.diversity or "popularity" in items.fields:  # a popular list stays popular
