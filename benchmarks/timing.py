@@ -49,7 +49,10 @@ def service(*options: str) -> Iterator[tuple[int, int]]:
     """Its port and process id."""
     environment = {name: value for name, value in os.environ.items() if name != "UNBUBBLE_TOKEN"}
     with subprocess.Popen(
-        [*PROGRAM, "serve", "--port", "0", *options], stdout=subprocess.PIPE, text=True, env=environment
+        [*PROGRAM, "serve", "--port", "0", "--request-log", "none", *options],
+        stdout=subprocess.PIPE,
+        text=True,
+        env=environment,
     ) as process:
         try:
             assert process.stdout
