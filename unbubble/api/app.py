@@ -5,46 +5,41 @@ torch is imported only once a model is needed, so that a mistake or an unreachab
 
 import time
 import uuid
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
 import pandas as pd
 
 from unbubble.api import live, mutations
+from unbubble.api.contexts import context_of
 from unbubble.api.keywords import (
-    AuditKeywords,
-    EvaluationKeywords,
     FilterKeywords,
     Id,
+    Moment,
     ReadKeywords,
-    RuleKeywords,
-    SimulationKeywords,
-    SurveyKeywords,
 )
 from unbubble.api.operations import Operations
 from unbubble.api.own_graph import OwnGraph
 from unbubble.api.state import ServingState
-from unbubble.cypher import experiments, surveys
+from unbubble.api.studying import Studies
+from unbubble.cypher import experiments
 from unbubble.cypher import feedback as stored_feedback
 from unbubble.cypher.browser import browser_link
 from unbubble.cypher.database import patiently
 from unbubble.cypher.datasets import describe_datasets
-from unbubble.cypher.export import export
 from unbubble.cypher.pictures import picture_link
 from unbubble.cypher.statements import saved
 from unbubble.cypher.upgrade import upgrade
-from unbubble.defaults import DEFAULT_K, DEFAULT_VECTORS, FEEDBACK, MAX_LIKED, VIEWS
+from unbubble.defaults import DEFAULT_K, FEEDBACK, MAX_LIKED, VIEWS
 from unbubble.errors import InputError, NotFoundError
-from unbubble.graph.knowledge import KnowledgeGraph, nanoseconds
-from unbubble.graph.snapshot import Snapshot
+from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.titles import text_id, text_ids
 from unbubble.recommender.explain.why import explain
 from unbubble.recommender.filters import Selection
 from unbubble.recommender.query import UserContext
 from unbubble.recommender.ranker import GivenScores
-from unbubble.recommender.request import Request, Rules, check_k, user_id
+from unbubble.recommender.request import Request, check_k, user_id
 from unbubble.recommender.results import (
     GUEST,
     ExplainedList,
@@ -57,23 +52,13 @@ from unbubble.recommender.results import (
     Receipt,
     ShownList,
 )
-from unbubble.studies.explore.survey import Survey, summary
-lazy from unbubble.evaluation.plan import Plan
-lazy from unbubble.evaluation.run import evaluate
 lazy from unbubble.ingest.favourites import read_favourites
 lazy from unbubble.ingest.report import LoadReport
 lazy from unbubble.ingest.sources import Given, read_records, read_source
-lazy from unbubble.offline import every_list, recommender_over, serving_model, train_and_save
-lazy from unbubble.studies.audit.run import audit
-lazy from unbubble.studies.audit.settings import AuditSettings, LoopSettings
-lazy from unbubble.studies.bubble import Bubble, bubble_of
-lazy from unbubble.studies.explore.explorer import Exploration
-lazy from unbubble.studies.simulation.loop import simulate
-
-Moment = str | datetime | None
+lazy from unbubble.offline import every_list, train_and_save
 
 
-class Unbubble(OwnGraph, Operations):
+class Unbubble(OwnGraph, Operations, Studies):
     """`dataset` is by default the one that this home loaded last, and stays so until this object loads another.
 
     `home` and `address` default to `UNBUBBLE_HOME` and the `NEO4J_*` variables; with no address, a local server is
@@ -155,11 +140,6 @@ class Unbubble(OwnGraph, Operations):
         return self._retried(lambda: live.refreshed(self.database, self.dataset()))
 
     @patiently()
-    def export(self, relations: Collection[str] | None = None, before: Moment = None) -> KnowledgeGraph:
-        """The graph, or only the links of `relations` and what happened before an ISO date or time (by default UTC)."""
-        cut_off = None if before is None else nanoseconds(before)
-        return self._retried(lambda: export(self.database, self.dataset(), relations, cut_off))
-
     def datasets(self) -> pd.DataFrame:
         """The current one first. Columns: name, loaded, users, items, feedback, surveys, erasures."""
         return describe_datasets(self.database)
@@ -233,7 +213,7 @@ class Unbubble(OwnGraph, Operations):
 
         def attempt(state: ServingState) -> ExplainedList:
             notes: list[str] = []
-            context = _context(state, user, likes, dislikes, request, notes)  # this takes up the latest stock
+            context = context_of(state, user, likes, dislikes, request, notes)  # this takes up the latest stock
             selection = Selection(request, state.catalogue)
             selection.notes += notes
             if selection.notes and state.has_news:
@@ -359,83 +339,6 @@ class Unbubble(OwnGraph, Operations):
         """Let an erased user's id be used again, by feedback and by later loads. Nothing is restored."""
         mutations.lift_erasure(self.database, self.dataset(), user_id(user))
 
-    def explore(
-        self,
-        item: Id,
-        k: int = DEFAULT_K,
-        *,
-        across: str | None = "genre",
-        vectors: str = DEFAULT_VECTORS,
-        factors: Iterable[str] | None = None,
-        unseen_by: Id | None = None,
-        **rules: Unpack[RuleKeywords],
-    ) -> Exploration:
-        """The favourite's nearest relative in each group of the attribute `across`; with None, simply the nearest."""
-        check_k(k)
-        request = Request(k=k, **dict(Rules.checked(**rules)))
-
-        def attempt(state: ServingState) -> Exploration:
-            row = state.titles.find(item)
-            history = None if unseen_by is None else state.source.history(user_id(unseen_by))
-            explorer = state.explorer(None if factors is None else text_ids(factors))
-            return explorer.explore(row, Selection(request, state.catalogue), across, vectors, history)
-
-        return self.with_state(attempt, check=unseen_by is None)
-
-    def answer_survey(self, **answers: Unpack[SurveyKeywords]) -> None:
-        """Store what someone thought of an explored list."""
-        survey = Survey.checked(**answers)
-        self.with_state(lambda state: surveys.store(self.database, state.dataset, survey.record(state.catalogue)), True)
-
-    def survey(self) -> pd.DataFrame:
-        """The answers so far, summarised for each method of exploring."""
-        return summary(surveys.read(self.database, self.dataset().name))
-
-    def bubble(
-        self,
-        user: Id | None = None,
-        *,
-        liked: Iterable[Id] | None = None,
-        disliked: Iterable[Id] = (),
-        diversity: float | None = None,
-        **filters: Unpack[FilterKeywords],
-    ) -> Bubble:
-        """How narrow the history of a user, or of a guest's favourites, is, and three ways out.
-
-        The other arguments are those of the list that it is compared with.
-        """
-        favourites, dislikes = text_ids(() if liked is None else liked), text_ids(disliked)
-        if (user is None) == (liked is None) or len(favourites) + len(dislikes) > MAX_LIKED:
-            raise InputError(f"Give either a user, or at most {MAX_LIKED} items that a guest liked.")
-        request = Request.checked(diversity=diversity, **filters)
-
-        def attempt(state: ServingState) -> Bubble:
-            context = _context(state, user, favourites, dislikes, request, [])
-            return bubble_of(context, request, state.population(), state.recommender())
-
-        return self.with_state(attempt, check=user is None)
-
-    def audit(self, out: str | Path, **settings: Unpack[AuditKeywords]) -> dict[str, Any]:
-        """Study diversity and withdrawal in the log."""
-        checked, graph = AuditSettings.checked(**settings), self.export()
-        return audit(graph, checked, Path(out))
-
-    def simulate(self, out: str | Path, **settings: Unpack[SimulationKeywords]) -> pd.DataFrame:
-        """Run the feedback loop with simulated users."""
-        checked = LoopSettings.checked(**settings)
-        graph, population = self.with_state(lambda state: (state.graph(), state.population()))
-        source = Snapshot(graph)
-        model = serving_model(source.catalogue, self.home, self.config, lambda: graph)
-        return simulate(graph, recommender_over(source, model, self.config), population, checked, Path(out))
-
-    def evaluate(self, out: str | Path, **plan: Unpack[EvaluationKeywords]) -> dict[str, Any]:
-        """Split the data, train on the early part, and write a report in `out`. The serving model is left alone.
-
-        Returns what `metrics.json` holds.
-        """
-        checked, graph = Plan.checked(**plan), self.export()
-        return evaluate(graph, checked, Path(out), self.config)
-
     def browse(self, shown: ExplainedList | Id, view: str = "paths") -> str:
         """A link to Neo4j Browser: the paths of a list, or of a user's default list, or another of the saved views."""
         if view not in VIEWS:
@@ -455,28 +358,3 @@ class Unbubble(OwnGraph, Operations):
             lack = "No director or actor recurs in what they liked" if view == "people" else "They have no such events"
             raise NotFoundError(f"The view {view!r} would be empty for user {user!r}. {lack}.")
         return browser_link(self.database.address, query, dataset=dataset.name, user=user)
-
-
-def _context(
-    state: ServingState,
-    user: Id | None,
-    liked: Sequence[str],
-    disliked: Sequence[str],
-    request: Request,
-    notes: list[str],
-) -> UserContext:
-    """That of a stored user, or with none, of a guest. An unknown favourite beside a known one becomes a note."""
-    if user is not None:
-        return UserContext.of(user_id(user), state.source, request.now, request.fallback)
-    rows: dict[str, int] = {}
-    missing = []
-    for item in (*liked, *disliked):
-        try:
-            rows[item] = state.titles.find(item)
-        except NotFoundError as error:
-            missing.append(error)
-    if missing and not (rows.keys() & set(liked) or request.fallback):
-        raise missing[0]
-    notes += [f"{' '.join(str(error).split()).removesuffix('.')}. It was left out." for error in missing]
-    likes, dislikes = ([rows[item] for item in items if item in rows] for items in (liked, disliked))
-    return UserContext.of_guest(likes, dislikes, state.catalogue, request.now or state.catalogue.clock())

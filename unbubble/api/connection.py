@@ -2,16 +2,19 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 from unbubble import folders
+from unbubble.api.keywords import Moment
 from unbubble.api.state import ServingState
 from unbubble.cypher.database import SOURCE, Address, Database
 from unbubble.cypher.datasets import Dataset, find_dataset
+from unbubble.cypher.export import export
 from unbubble.errors import GraphReplacedError, InputError, NotFoundError
+from unbubble.graph.knowledge import KnowledgeGraph, nanoseconds
 from unbubble.recommender.config import Config, Settings
 from unbubble.recommender.engine import saved_settings
 from unbubble.recommender.extensions import Stage
@@ -77,6 +80,11 @@ class Connection:
         finally:
             self.may_train = True
             self._state = None
+
+    def export(self, relations: Collection[str] | None = None, before: Moment = None) -> KnowledgeGraph:
+        """The graph, or only the links of `relations` and what happened before an ISO date or time (by default UTC)."""
+        cut_off = None if before is None else nanoseconds(before)
+        return self._retried(lambda: export(self.database, self.dataset(), relations, cut_off))
 
     def with_state[T](self, work: Callable[[ServingState], T], check: bool = False) -> T:
         """Does `work` again if the catalogue changed before it began. `check` is for work that reads no history."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, TypedDict
 
 Id = str | int
+Moment = str | datetime | None
 
 
 class RuleKeywords(TypedDict, total=False):
