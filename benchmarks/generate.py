@@ -1,6 +1,6 @@
-"""Writes a made-up data set: skewed, with hub entities and one enormous user. At scale 10 it is ten times ML-1M.
+"""Writes a made-up data set: skewed, with hub entities and one enormous user. By default it is ten times ML-1M.
 
-python benchmarks/generate.py DIR [--scale 10]
+python benchmarks/generate.py DIR [--users 60000] [--items 40000] [--events 10000000]
 """
 
 import argparse
@@ -12,10 +12,10 @@ import pandas as pd
 GENRES, ITEMS_A_NICHE = 18, 100
 
 
-def generate(folder: Path, scale: float = 10) -> tuple[Path, Path]:
+def generate(folder: Path, users: int = 60_000, items: int = 40_000, events: int = 10**7) -> tuple[Path, Path]:
     """Users drift among niches of 100 items, which share people. Returns the events' file and the catalogue's."""
     random = np.random.default_rng(0)
-    users, items, events, giant = (int(scale * count) for count in (6000, 4000, 1_000_000, 5000))
+    giant = events // 200
     niches, niche = items // ITEMS_A_NICHE, np.arange(items) // ITEMS_A_NICHE
 
     def skewed(count: int, size: int, power: float) -> np.ndarray:
@@ -28,7 +28,7 @@ def generate(folder: Path, scale: float = 10) -> tuple[Path, Path]:
     def people(per_niche: int) -> np.ndarray:
         return niche * per_niche + skewed(per_niche, items, 0.7)
 
-    words = np.array(["".join(random.choice(list("bdfgklmnprstvaeiou"), 6)) for _ in range(items // 2)])
+    words = np.array(list(map("".join, random.choice(list("bdfgklmnprstvaeiou"), (items // 2, 6)).tolist())))
     catalogue = {
         "movie_id": range(items),
         "title": [f"{a} {b} {n}".title() for n, (a, b) in enumerate(random.choice(words, (items, 2)))],
@@ -61,5 +61,6 @@ def generate(folder: Path, scale: float = 10) -> tuple[Path, Path]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--scale", type=float, default=10)
+    for size in ("users", "items", "events"):
+        parser.add_argument(f"--{size}", type=int, default=argparse.SUPPRESS)
     generate(**vars(parser.parse_args()))

@@ -114,7 +114,7 @@ class Records:
         return list(updates.values())
 
     def _relations_beyond(self, stored: Schema) -> Iterator[Relation]:
-        used, has_genre = set(self.facts["relation"]), bool(stored.names("genre"))
+        used, has_genre = set(self.facts["relation"].unique()), bool(stored.names("genre"))
         for relation in self.schema.relations:
             is_wanted = not has_genre if relation.learnt else relation.name in used
             if is_wanted and relation.name not in stored.link_types:
@@ -141,4 +141,4 @@ def spelling_keys(names: "pd.Series[str]") -> "pd.Series[str]":
 
 def _rows(nodes: pd.DataFrame, ids: "pd.Series[str]") -> np.ndarray:
     codes, distinct = pd.factorize(ids)
-    return pd.Index(nodes["id"]).get_indexer(distinct)[codes]
+    return pd.Index(nodes["id"].astype(object)).get_indexer(distinct.astype(object))[codes]

@@ -16,7 +16,7 @@ from unbubble.ingest.report import LoadReport
 from unbubble.ingest.roles import plain
 from unbubble.ingest.sheets import LIST_SEPARATOR, Sheet, are_few
 from unbubble.ingest.typed_values import Attributes, is_available
-from unbubble.ingest.values import MISSING, is_missing, read_ids, tidied, unescaped
+from unbubble.ingest.values import MISSING, is_among, is_missing, read_ids, tidied, unescaped
 from unbubble.ingest.vectors import read_vectors
 
 NO_VALUE = {*MISSING, "unknown", "(no genres listed)"}
@@ -96,7 +96,7 @@ def read_catalogue(
             skipped.append(f"{column} ({why})")
         elif len(values) and (is_genre or "genre" not in columns or relation.name != genre_relation("").name):
             if not is_genre:  # "Other" is a genre to filter by, though no reason
-                values = values[~values.isin([value for value in values.unique() if is_placeholder(value)])]
+                values = values[~values.isin([value for value in values.unique().tolist() if is_placeholder(value)])]
             prefix = "genre" if is_genre else "person" if relation.kind == "person" else label
             facts.append(value_facts(ids[values.index], values, relation.name, f"{prefix}:"))
             relations[label] = relation
@@ -159,9 +159,13 @@ def _split(cells: "pd.Series[str]", is_genre: bool, plural: bool) -> pd.Series:
     if are_few(int((bars | semicolons).sum()), int((bars | semicolons | commas).sum())):
         # "Smith, John" is one value. Commas make a list only where a part also stands alone.
         parts = cells[commas].str.split(",").explode().astype("str").str.strip()
-        if is_genre or (plural and cells.str.count(",").ne(1).any()) or parts.isin(cells[cells != ""]).mean() > 0.3:
+        if (
+            is_genre
+            or (plural and cells.str.count(",").ne(1).any())
+            or is_among(parts, cells[cells != ""]).mean() > 0.3
+        ):
             separators += ","
-    return cells.str.split(f"[{separators}]", regex=True)
+    return cells.str.replace(f"[{separators}]", "|", regex=True).str.split("|")
 
 
 def _bracketed(cell: str) -> list[str]:
@@ -181,13 +185,15 @@ def _not_categorical(column: str, values: "pd.Series[str]", items: int) -> str |
             return why
     if are_few(int((~values.str.lower().isin([*FLAGS, "0", "1"])).sum()), len(values)):
         return "yes or no"
-    if values.str.fullmatch(NUMBER_OR_DATE).mean() > 0.6:
+    shares = values.value_counts(normalize=True)
+    distinct = shares.index.to_series()
+    if shares[distinct.str.fullmatch(NUMBER_OR_DATE)].sum() > 0.6:
         return "numbers or dates"
-    if values.str.match(r"https?://|/\S+\.\w+$").mean() > 0.9 and values.is_unique:
+    if len(distinct) == len(values) and values.str.match(r"https?://|/\S+\.\w+$").mean() > 0.9:
         return "addresses"
     if values.str.count(" ").mean() + 1 > MOST_WORDS:
         return "free text"
-    if items >= ENOUGH_TO_JUDGE and values.nunique() == 1 and len(values) >= items:
+    if items >= ENOUGH_TO_JUDGE and len(distinct) == 1 and len(values) >= items:
         return "the same for every item"
     if items >= ENOUGH_TO_JUDGE and values.duplicated(keep=False).mean() < 0.05:
         return "hardly any two items share a value"

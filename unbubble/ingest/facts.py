@@ -19,7 +19,7 @@ def listed_facts(items: "pd.Series[str]", cells: "pd.Series[str]", relation: str
 def value_facts(items: "pd.Series[str]", values: "pd.Series[str]", relation: str, prefix: str) -> pd.DataFrame:
     """An entity's id is its name after `prefix`. Values that differ in case or punctuation take the usual spelling."""
     spellings = values.value_counts().index.to_series()
-    usual = spellings.groupby([spelling_key(name) for name in spellings]).transform("first")
+    usual = spellings.groupby([spelling_key(name) for name in spellings.tolist()]).transform("first")
     names = values.map(usual).astype("str").array
     facts = pd.DataFrame({"item": items.array, "relation": relation, "name": names})
     return facts.assign(entity=prefix + facts["name"])[facts["name"] != ""]

@@ -21,7 +21,7 @@ from unbubble.ingest.roles import Roles, plain, quoted, words_for
 from unbubble.ingest.sheets import Sheet
 from unbubble.ingest.triples import read_triples, triple_columns
 from unbubble.ingest.typed_values import Attributes
-from unbubble.ingest.values import check_leading_zeros, tidied
+from unbubble.ingest.values import check_leading_zeros, is_among, tidied
 
 NO_EVENTS = {"user": "str", "item": "str", "rating": "float64", "time": "int64", "event": "str"}
 NO_FACTS = pd.DataFrame(columns=["item", "relation", "entity", "name"], dtype="str")
@@ -148,7 +148,7 @@ class TableReader:
     def _without_strays(self, catalogue: Catalogue, used: "pd.Series[str]") -> Catalogue:
         """In a catalogue with titles, a row with none that nothing refers to is a total or a footnote."""
         ids, titled = catalogue.items["id"], catalogue.items["name"] != ""
-        known = ids.isin(used.drop_duplicates()) | ids.isin(self.stored.items["id"] if self.stored else [])
+        known = is_among(ids, pd.concat([used.drop_duplicates(), self.stored.items["id"]]) if self.stored else used)
         stray = ~titled & ~known & (titled.mean() > 0.5)
         self.report.drop(stray.sum(), "items with no title and no events", ids[stray])
         return _only(catalogue, ids[~stray])
@@ -156,7 +156,7 @@ class TableReader:
     def _check_match(self, used: "pd.Series[str]", listed: "pd.Series[str]") -> None:
         listed = pd.concat([listed, self.stored.items["id"]]) if self.stored else listed
         used = used.drop_duplicates()
-        unlisted = used[~used.isin(listed)]
+        unlisted = used[~is_among(used, listed)]
         check_leading_zeros(used, listed, "item", "the catalogue")
         if len(used) and len(unlisted) == len(used):
             raise InputError(
@@ -186,8 +186,8 @@ class TableReader:
 
 def _only(catalogue: Catalogue, ids: "pd.Series[str]") -> Catalogue:
     ids = ids.drop_duplicates()
-    facts = [facts[facts["item"].isin(ids)] for facts in catalogue.facts]
-    return Catalogue(catalogue.items[catalogue.items["id"].isin(ids)], facts, catalogue.relations)
+    facts = [facts[is_among(facts["item"], ids)] for facts in catalogue.facts]
+    return Catalogue(catalogue.items[is_among(catalogue.items["id"], ids)], facts, catalogue.relations)
 
 
 def _columns_used(sheet: Sheet, columns: dict[str, str]) -> str:

@@ -6,6 +6,8 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from unbubble.defaults import MAX_ID
 from unbubble.errors import LeadingZerosError
@@ -18,6 +20,8 @@ ROUNDED = r"[-+]?\d([.,]\d+[eE]\+?|[eE]\+)\d\d"
 """A long number as a spreadsheet shortens it, such as 1.2E+11."""
 CURRENCY = "[$€£¥₹ \xa0\u202f'\u2019]|USD|EUR|GBP|CHF|CAD|AUD|JPY"
 """Signs of money, and the separators of thousands that are never decimal ones."""
+BLANKS = "[\x00-\x20\x7f-\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+"
+"""Spaces and control characters. With `\\s` in it, pandas would use Python's slower engine."""
 HTML_ESCAPE = r"&(?:amp;)*(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z]\w{1,8};)"
 
 
@@ -44,9 +48,15 @@ def read_ids(sheet: Sheet, column: str, report: LoadReport) -> "pd.Series[str]":
     return ids
 
 
+def is_among(ids: "pd.Series[str]", others: "pd.Series[str]") -> "pd.Series[bool]":
+    """As `Series.isin`, which converts `others` one at a time, and takes many seconds for a million."""
+    found = pc.is_in(*(pa.array(own.astype("str"), pa.large_string()) for own in (ids, others)))
+    return pd.Series(found.to_numpy(zero_copy_only=False), ids.index)
+
+
 def tidied(names: "pd.Series[str]") -> "pd.Series[str]":
     """On one line, with single plain spaces and no control characters."""
-    return names.str.replace(r"[\s\x00-\x1f\x7f-\xa0]+", " ", regex=True).str.strip()
+    return names.str.replace(BLANKS, " ", regex=True).str.strip()
 
 
 def unescaped(cells: "pd.Series[str]") -> "pd.Series[str]":
@@ -93,8 +103,8 @@ def read_amounts(cells: "pd.Series[str]") -> "pd.Series[float]":
 def check_leading_zeros(ids: "pd.Series[str]", known: "pd.Series[str]", role: str, where: str) -> None:
     """Refuses an unknown id that is a known one but for its zeros, such as `7` for `007`."""
     ids = ids.drop_duplicates()
-    new = ids[~ids.isin(known) & ids.str.isdigit()]
-    absent = known[~known.isin(ids)]
+    new = ids[~is_among(ids, known) & ids.str.isdigit()]
+    absent = known[~is_among(known, ids)]
     twins = absent[absent.str.lstrip("0").isin(new.str.lstrip("0"))]
     if len(twins):
         twin = twins.iloc[0]
