@@ -39,7 +39,7 @@ def test_each_item_keeps_its_strongest_neighbours(sample, monkeypatch, timed):
 
 
 def test_blocks_do_not_change_the_edges(sample, monkeypatch):
-    monkeypatch.setattr(coviewing, "BLOCK_CELLS", 1000)
+    monkeypatch.setattr("unbubble.graph.cooccurrence.BLOCKS", 3)
     assert_same_graph(sample.with_events(sample.events), sample)
 
 

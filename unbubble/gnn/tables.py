@@ -1,6 +1,6 @@
 """The tables that the ranker's cheap signals are read from. They are saved with the model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from unbubble.gnn.neighbours import KINDS, neighbours_of
-from unbubble.gnn.terms import Vocabulary, words_of
+from unbubble.gnn.terms import Terms, Vocabulary, words_of
 from unbubble.graph.arrays import Alignment
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.schema import LOVED_LEVEL
@@ -37,10 +37,11 @@ class ItemTables:
     def of(cls, graph: KnowledgeGraph, like: Self | None = None) -> Self:
         """`like` are those of the same catalogue at another time, whose content stands."""
         events, items = graph.choices, len(graph.items)
-        rated = events[events["rating"].notna() & (not graph.schema.binary)]
-        levels = graph.levels(rated)
+        is_rated = events["rating"].notna().to_numpy() & (not graph.schema.binary)
+        rated = events["item"].to_numpy()[is_rated]
+        levels = graph.levels(events)[is_rated]
         usual = float(levels.mean()) if len(rated) else LOVED_LEVEL
-        raters = np.bincount(rated["item"], minlength=items)
+        raters = np.bincount(rated, minlength=items)
         goals = graph.interactions(events[graph.schema.means("goal")[events["type"]]]).sum(0)
         content, vocabularies = (like.content, like.vocabularies) if like else _content_of(graph)
         vectors, centre = (like.vectors, like.centre) if like else _vectors_of(graph)
@@ -50,28 +51,24 @@ class ItemTables:
             neighbours=dict(zip(KINDS, neighbours_of(graph), strict=True)),
             content=content,
             vocabularies=vocabularies,
-            quality=(np.bincount(rated["item"], levels - usual, items) / (raters + PRIOR_RATINGS)).astype(np.float32),
+            quality=(np.bincount(rated, levels - usual, items) / (raters + PRIOR_RATINGS)).astype(np.float32),
             goals=goals.astype(np.float32),
             usual_rating=usual,
         )
 
     def placed(self, items: Alignment, source: GraphSource) -> Self:
         """In the order of the source's catalogue. A new item has no neighbours, and has its own content."""
-        if np.array_equal(items.rows, np.arange(len(self.quality))):
+        if items.is_same:
             return self
         catalogue = source.catalogue
         known, new = np.flatnonzero(~items.is_new), np.flatnonzero(items.is_new)
         carry = _picking(known, items.rows[known], (catalogue.items, len(self.quality)))  # [now, then]
         insert = _picking(new, np.arange(len(new)), (catalogue.items, len(new)))  # [now, new]
         facts = source.expand(new, catalogue.schema.names("person", "topic", "feature"))
-        documents = {
-            "words": [
-                words_of(catalogue.names[row]) if catalogue.names[row] != catalogue.ids[row] else []
-                for row in new.tolist()
-            ],
-            "entities": _grouped(
-                np.searchsorted(new, facts.head), [catalogue.ids[row] for row in facts.tail.tolist()], len(new)
-            ),
+        titles = (catalogue.names[row] if catalogue.names[row] != catalogue.ids[row] else "" for row in new.tolist())
+        terms = {
+            "words": Terms.of_words(map(words_of, titles)),
+            "entities": Terms.of_links(len(new), np.searchsorted(new, facts.head), facts.tail, catalogue.ids),
         }
         vectors = items.take(self.vectors)
         if len(self.centre) and len(new):
@@ -81,7 +78,7 @@ class ItemTables:
             vectors=vectors,
             neighbours={kind: carry @ links @ carry.T for kind, links in self.neighbours.items()},
             content={
-                name: carry @ self.content[name] + insert @ self.vocabularies[name].vectors(documents[name])
+                name: carry @ self.content[name] + insert @ self.vocabularies[name].vectors(terms[name])
                 for name in CONTENT
             },
             quality=items.take(self.quality),
@@ -92,8 +89,8 @@ class ItemTables:
         arrays: dict[str, np.ndarray] = {"quality": self.quality, "goals": self.goals}
         arrays |= {"usual_rating": np.array([self.usual_rating]), "vectors": self.vectors, "centre": self.centre}
         for name, matrix in (self.neighbours | self.content).items():
-            arrays |= {f"{name}.data": matrix.data, f"{name}.indptr": matrix.indptr.astype(np.int32)}
-            arrays[f"{name}.indices"] = matrix.indices.astype(np.int32)
+            arrays |= {f"{name}.data": matrix.data, f"{name}.indptr": matrix.indptr.astype(np.int32, copy=False)}
+            arrays[f"{name}.indices"] = matrix.indices.astype(np.int32, copy=False)
         for name, vocabulary in self.vocabularies.items():
             arrays |= {f"{name}.keys": vocabulary.keys, f"{name}.idf": vocabulary.idf}
         return arrays
@@ -125,31 +122,26 @@ def _content_of(graph: KnowledgeGraph) -> tuple[dict[str, sparse.csr_array], dic
     titles = items["name"].where(items["name"] != items["id"], "")
     genres = [graph.schema.link_types.index(name) for name in graph.schema.names("genre")]
     facts = graph.facts[~graph.facts["relation"].isin(genres)]
-    documents = {
-        "words": list(map(words_of, titles.tolist(), items["text"].tolist())),
-        "entities": _grouped(facts["item"].to_numpy(), graph.entities["id"].iloc[facts["entity"]].tolist(), len(items)),
+    terms = {
+        "words": Terms.of_words(map(words_of, titles.tolist(), items["text"].tolist())),
+        "entities": Terms.of_links(
+            len(items), facts["item"].to_numpy(), facts["entity"].to_numpy(), graph.entities["id"].tolist()
+        ),
     }
-    vocabularies = {name: Vocabulary.of(documents[name], FEWEST_ITEMS[name]) for name in CONTENT}
-    return {name: vocabularies[name].vectors(documents[name]) for name in CONTENT}, vocabularies
+    vocabularies = {name: Vocabulary.of(terms[name], FEWEST_ITEMS[name]) for name in CONTENT}
+    return {name: vocabularies[name].vectors(terms[name]) for name in CONTENT}, vocabularies
 
 
 def _vectors_of(graph: KnowledgeGraph) -> tuple[Floats, Floats]:
     """What all of them have in common says nothing, so it is taken off."""
     vectors = unpacked_vectors(graph.items["vector"].tolist(), graph.schema.vector_size)
-    centre = vectors.sum(0) / max(1, int(vectors.any(1).sum()))
+    centre = vectors.sum(0) / np.float32(max(1, int(vectors.any(1).sum())))
     return _centred(vectors, centre), centre
 
 
 def _centred(vectors: Floats, centre: Floats) -> Floats:
     shifted = (vectors - centre) * vectors.any(1, keepdims=True)
     return shifted / np.linalg.norm(shifted, axis=1, keepdims=True).clip(min=1e-6)
-
-
-def _grouped(owner: np.ndarray, terms: Sequence[str], owners: int) -> list[list[str]]:
-    documents: list[list[str]] = [[] for _ in range(owners)]
-    for row, term in zip(owner.tolist(), terms, strict=True):
-        documents[row].append(term)
-    return documents
 
 
 def _picking(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:

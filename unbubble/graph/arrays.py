@@ -27,13 +27,39 @@ def log_softmax(scores: np.ndarray) -> np.ndarray:
     return shifted - np.log(np.exp(shifted).sum())
 
 
+def ascending(values: np.ndarray) -> np.ndarray:
+    """As `np.unique`, whose hash table is several times slower on whole numbers."""
+    ordered = np.sort(values)
+    is_first = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    return ordered[is_first]
+
+
+def best(scores: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the highest finite scores, best first. Of equal ones in it, the earlier comes first."""
+    if not count:
+        return np.empty(0, np.int64)
+    top = (-scores).argpartition(count)[:count] if count < len(scores) else np.arange(len(scores))
+    top.sort()
+    falling = -scores.take(top)
+    return top.take(falling.argsort(kind="stable")[: np.count_nonzero(falling < np.inf)])
+
+
+def flags(rows: np.ndarray, size: int) -> np.ndarray:
+    """[size]: true at `rows`."""
+    is_named = np.zeros(size, bool)
+    is_named[rows] = True
+    return is_named
+
+
 def interaction_matrix(events: pd.DataFrame, items: int, users: int | None = None) -> sparse.csr_array:
     """[users, items]: 1 where there is an event. By default its last row is that of the last user who has one."""
     from scipy import sparse  # slow to import, and serving never needs it
 
     user = events["user"].to_numpy()
     shape = user.max(initial=0) + 1 if users is None else users, items
-    matrix = sparse.csr_array((np.ones(len(user), np.float32), (user, events["item"].to_numpy())), shape=shape)
+    pairs = user.astype(np.int32), events["item"].to_numpy(np.int32)
+    matrix = sparse.csr_array((np.ones(len(user), np.float32), pairs), shape=shape)
     matrix.data[:] = 1
     return matrix
 
@@ -51,13 +77,21 @@ class Alignment:
     """Carries tables that were learnt for some ids over to the ids that there are now."""
 
     def __init__(self, then: Iterable[str], now: Iterable[str]) -> None:
-        row_then = {id_: row for row, id_ in enumerate(then)}
-        self.rows = np.array([row_then.get(id_, -1) for id_ in now], np.int64)  # [now]
+        then, now = list(then), list(now)
+        self.is_same = then == now
+        self.rows = np.arange(len(now))  # [now]: each one's row then, or -1
+        if not self.is_same:
+            row_then = {id_: row for row, id_ in enumerate(then)}
+            self.rows[:] = [row_then.get(id_, -1) for id_ in now]
         self.is_new = self.rows < 0  # [now]
 
     def take(self, table: np.ndarray) -> np.ndarray:
-        """[then, ...] -> [now, ...], with zeros for a new id."""
-        return np.concatenate([table, np.zeros((1, *table.shape[1:]), table.dtype)])[self.rows]
+        """[then, ...] -> [now, ...], with zeros for a new id. Where the ids are the same, it is no copy."""
+        if self.is_same:
+            return table
+        taken = np.zeros((len(self.rows), *table.shape[1:]), table.dtype)
+        taken[~self.is_new] = table[self.rows[~self.is_new]]
+        return taken
 
     def drift(self, views_then: np.ndarray, views_now: np.ndarray) -> float:
         """How much the items' counts of events have changed, as a share of the events that there were."""

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from unbubble.errors import InputError
-from unbubble.graph.arrays import interaction_matrix
-from unbubble.graph.coviewing import also_watched
+from unbubble.graph.arrays import ascending, interaction_matrix
 from unbubble.graph.schema import IN_CLUSTER, Schema
 from unbubble.graph.standing import standing
 from unbubble.graph.trends import Trends
@@ -104,6 +103,8 @@ class KnowledgeGraph:
 
         With `keep_clusters`, items stay in their learnt clusters and only those with none are placed.
         """
+        from unbubble.graph.coviewing import also_watched  # Numba is slow to import
+
         graph = replace(self, events=table("events", events))
         coviews = also_watched(graph.choices, len(self.items), self.schema.timed)
         graph = replace(graph, coviews=table("coviews", coviews))
@@ -146,6 +147,14 @@ class KnowledgeGraph:
         }
         tables: dict[str, Any] = {name: table(name, rows) for name, rows in kept.items()}
         return replace(self, **tables)
+
+    def share(self, is_own: np.ndarray) -> Self:
+        """With only some users' events and feedback, but everyone's views and trends. `is_own` is [users]."""
+        events = table("events", self.events[is_own[self.events["user"]]])
+        feedback = table("feedback", self.feedback[~self.feedback["user"].isin(self.users["id"][~is_own])])
+        share = replace(self, events=events, feedback=feedback)
+        vars(share).update(views=self.views, trends=self.trends, latest=self.latest)
+        return share
 
     def all_available(self) -> Self:
         """For replaying the past, when today's stock did not hold."""
@@ -197,16 +206,16 @@ class KnowledgeGraph:
     def trends(self) -> Trends:
         return Trends.of(self.events, len(self.items), self.schema)
 
-    @property
+    @cached_property
     def latest(self) -> int:
         """When all but the last 1% of the events had happened, so that a few new ones do not make an archive live."""
         return int(np.quantile(self.events["time"], RECENT, method="higher")) if len(self.events) else 0
 
-    @property
+    @cached_property
     def reach(self) -> np.ndarray:
         """Distinct items linked to each entity."""
-        pairs = self.facts.drop_duplicates(["item", "entity"])
-        return np.bincount(pairs["entity"], minlength=len(self.entities))
+        pairs = ascending(self.facts["item"].to_numpy() * len(self.entities) + self.facts["entity"].to_numpy())
+        return np.bincount(pairs % max(1, len(self.entities)), minlength=len(self.entities))
 
 
 def nanoseconds(moment: str | datetime) -> int:

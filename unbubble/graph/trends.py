@@ -42,12 +42,12 @@ class Trends(NamedTuple):
     ) -> Self:
         """With more events. `previous` is when that person last chose that item, or `NEVER`."""
         latest = max(self.latest, min(int(moment.max(initial=0)), time.time_ns()))
-        counts = self.counts * _decay(np.array([self.latest]), latest)
-        weights = _decay(moment, latest)  # [half-lives, events]
-        if previous is not None:
-            weights = (weights - _decay(previous, latest) * (previous != NEVER)).clip(min=0)
-        for row, weight in zip(counts, weights, strict=True):
-            row += np.bincount(item, weight, len(row))
+        counts = self.counts * _decay(np.array([self.latest]), latest, HALF_LIVES[:, None])
+        for row, half_life in zip(counts, HALF_LIVES, strict=True):
+            weight = _decay(moment, latest, half_life)  # [events]
+            if previous is not None:
+                weight = (weight - _decay(previous, latest, half_life) * (previous != NEVER)).clip(min=0)
+            np.add.at(row, item, weight)
         first = self.first.copy()
         np.minimum.at(first, item, moment)
         return type(self)(counts, first, latest)
@@ -68,7 +68,6 @@ class Trends(NamedTuple):
         return cls(arrays["counts"], arrays["first"], int(arrays["latest"]))
 
 
-def _decay(moment: NDArray[np.int64], latest: int) -> NDArray[np.float64]:
-    """[events] -> [half-lives, events]"""
+def _decay(moment: NDArray[np.int64], latest: int, half_life: np.ndarray) -> NDArray[np.float64]:
     days = (latest - moment.clip(max=latest).astype(np.float64)) / DAY
-    return np.exp2(-(days / HALF_LIVES[:, None]).clip(max=200))
+    return np.exp2(-(days / half_life).clip(max=200))
