@@ -1,5 +1,6 @@
 """What makes large data and GPUs affordable must not change the answers."""
 
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -14,8 +15,11 @@ from unbubble.gnn import sampling
 from unbubble.gnn.batches import Batches, histories_of
 from unbubble.gnn.embeddings import GraphEmbeddings
 from unbubble.gnn.hops import ModuleIndex
-from unbubble.gnn.indexing import distinct, product, runs
+from unbubble.gnn.indexing import distinct, product, runs, sparse_rows
+from unbubble.gnn.objective import _SoftmaxLoss
+from unbubble.gnn.rmsprop import RowRMSprop
 from unbubble.gnn.settings import TrainSettings
+from unbubble.gnn.train import _share
 from unbubble.gnn.walk import Walk
 from unbubble.graph.snapshot import Snapshot
 from unbubble.recommender.engine import Recommender
@@ -26,9 +30,10 @@ from unbubble.recommender.settings import ListSettings
 from unbubble.studies.vectors.skipgram import Corpus, Factors, skipgram
 
 
-@pytest.fixture(scope="module")
-def sampled():
+@pytest.fixture(scope="module", params=[10**6, 0], ids=["whole table", "by rows"])
+def sampled(request):
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("unbubble.gnn.devices.VAST_ON_A_CPU", request.param)
         patch.setattr("unbubble.gnn.devices.LARGE_ON_A_CPU", 0)
         patch.setattr(sampling, "SAMPLED", 32)
         return train(planted_graph(), NARROW)
@@ -69,6 +74,35 @@ def test_a_sample_reads_the_same_histories_and_estimates_the_whole_softmax(sampl
     assert np.mean(totals[1:]) == pytest.approx(totals[0], rel=0.03)
     targets = [float((batch.weight * part.importance).sum()) for part in parts]
     assert np.mean(targets) == pytest.approx(float(batch.weight.sum()), rel=0.03)
+
+
+def test_the_softmax_loss_has_the_value_and_the_gradient_that_autograd_gives():
+    random = torch.Generator().manual_seed(0)
+    logits = torch.randn(3, 2, 9, generator=random).requires_grad_()
+    seen, target = torch.rand(3, 2, 9, generator=random) < 0.3, torch.randint(9, (3, 2, 5), generator=random)
+    weight = torch.rand(3, 2, 5, generator=random) * ~seen.gather(2, target)
+    fused = _SoftmaxLoss.apply(logits.clone(), seen, target, weight)
+    plain = -(logits.masked_fill(seen, -1e4).log_softmax(2).gather(2, target) * weight).sum()
+    assert torch.allclose(fused, plain)
+    assert torch.allclose(*(torch.autograd.grad(2 * loss, logits)[0] for loss in (fused, plain)), atol=1e-6)
+
+
+def test_a_row_that_was_not_read_stays_and_later_catches_up_with_its_decay():
+    table = torch.nn.Parameter(torch.ones(3, 2))
+    optimiser = RowRMSprop(table, lr=0.1, beta=0.9, weight_decay=0.5)
+    for row, pull in ((0, 1), (0, 1), (1, 0)):
+        table.grad = None
+        (pull * sparse_rows(table, torch.tensor([row]))[0]).sum().backward()
+        optimiser.step()
+    assert table[:, 0].tolist() == pytest.approx([(0.95 - 0.1) * 0.95 - 0.1, 0.95**3, 1])
+
+
+def test_the_shares_of_two_processes_divide_the_events_and_agree_on_the_catalogue(sample):
+    shares = [_share(sample, rank, 2) for rank in range(2)]
+    assert not set(shares[0].events["user"]) & set(shares[1].events["user"])
+    assert [len(share.events) for share in shares] == pytest.approx([len(sample.events) / 2] * 2, rel=0.02)
+    assert sum(len(share.events) for share in shares) == len(sample.events)
+    assert all(np.array_equal(pickle.loads(pickle.dumps(share)).views, sample.views) for share in shares)
 
 
 def test_the_walk_over_a_subgraph_is_the_walk_over_the_whole(model, sample):
@@ -160,7 +194,7 @@ def test_a_step_and_a_reading_make_every_tensor_on_their_own_device(model, sampl
     recommender = Recommender(replace(model, factors=model.item_vectors / 99), source, ListSettings(linear_weight=1))
     with torch.device("meta"):
         (reading,) = recommender.encode([UserContext.of("1", source)])
-    assert np.isfinite(reading.logits + reading.ease).all()
+    assert np.isfinite(reading.logits.on_census + reading.ease[0].on_census).all()
 
 
 def test_a_block_of_users_gets_the_scores_that_each_gets_alone(model, sample):

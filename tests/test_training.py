@@ -137,9 +137,9 @@ def test_training_ends_on_the_smallest_data(events):
 def test_the_exposure_bonus_brings_out_the_items_that_nobody_was_shown(model, sample):
     buried = np.arange(0, 120, 8)
     bias = model.item_bias.index_add(0, torch.tensor(buried), torch.full((len(buried),), -6.0))
-    source = Snapshot(sample.with_events(sample.events[sample.events["user"] < 150]))
+    source = Snapshot(graph := sample.with_events(sample.events[sample.events["user"] < 150]))
     plain = replace(model, item_bias=bias, exposure=0 * bias)
-    fitted = with_exposure(plain, source)
+    fitted = with_exposure(plain, graph)
 
     def shown(model):
         recommender = Recommender(model, source)

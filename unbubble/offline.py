@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -143,7 +144,13 @@ def every_list(
             log.warning(f"{unscored:,} users of {graph.name!r} have no scores, and get no list.")
     model = serving_model(source.catalogue, home, config, lambda: graph, device)
     now = source.catalogue.clock() if request.now is None else request.now
-    distributed.run_on_workers(_help_with_lists, graph, model, config, users, request, now, device)
+
+    def job(rank: int) -> distributed.Job:
+        own = chain.from_iterable(blocks(users, USERS_AT_ONCE)[rank :: distributed.size()])
+        share = graph.share(graph.users["id"].isin(list(own)).to_numpy())
+        return partial(_help_with_lists, share, model, config, users, request, now, device)
+
+    distributed.run_on_workers(job)
     lists = _lists(recommender_over(source, model, config, own_device), users, selection, now)
     return track(lists, len(users), "Recommending")
 

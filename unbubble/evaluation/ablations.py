@@ -36,10 +36,9 @@ def ablations(
 
     def trial(model: Model = model, graph: KnowledgeGraph = graph, **changes: float) -> Trial:
         """As `train` would put the model in service, but for the `changes` to the list's settings."""
-        source = Snapshot(graph)
         if changes:
-            model = with_exposure(with_settings(model, changes), source)
-        return Trial(Recommender(model, source, config.updated(changes).settings, config.stages), split)
+            model = with_exposure(with_settings(model, changes), graph)
+        return Trial(Recommender(model, Snapshot(graph), config.updated(changes).settings, config.stages), split)
 
     def no_graph() -> Ints:
         """Genres stay, as diversity is measured in them, and so does co-viewing, which comes from the events."""

@@ -23,6 +23,7 @@ from unbubble.graph.schema import UNRATED_LEVEL
 from unbubble.graph.snapshot import Snapshot
 from unbubble.progress import track
 from unbubble.recommender.candidates.policy import PathPolicy
+from unbubble.recommender.census import ScoreTable
 from unbubble.recommender.config import Config
 from unbubble.recommender.engine import Recommender
 from unbubble.recommender.query import UserContext
@@ -61,12 +62,13 @@ def _with_fixed_users(recommender: Recommender, vectors: dict[str, Tensor]) -> R
     """In the place of the sequence encoder, each user has a learnt vector, and every liked item is an anchor."""
     model = recommender.model
     assert model is not None
+    logits = ScoreTable(model.items, model.bias, model.census)
 
     def encoding(context: UserContext) -> Encoding:
         state = vectors[context.user]  # [width]
         anchors = _timeless(torch.tensor(context.liked_items)[None, None])
         (policy,) = PathPolicy.of_each(model, state[None], [context.entropy], anchors)
-        return Encoding(policy, torch.addmv(model.bias, model.items, state).numpy(), None)
+        return Encoding(policy, logits(state[None])[0])
 
     recommender.encode = lambda contexts: list(map(encoding, contexts))
     return recommender

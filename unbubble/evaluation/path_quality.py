@@ -35,7 +35,8 @@ class PathQuality:
     def __call__(self, context: UserContext, citations: Sequence[Citation | None], k: int) -> dict[str, float]:
         paths = [path for path in citations if path]
         through = [(path.relations[-1], path.entity) for path in paths if path.entity is not None]
-        recency = smoothed_rank(context.history.time)[context.latest_event[[path.anchor for path in paths]]]
+        latest_event = {item: event for event, item in enumerate(context.history.item.tolist())}
+        recency = smoothed_rank(context.history.time)[[latest_event[path.anchor] for path in paths]]
         kinds = Counter(self.kinds[path.relations[-1]] for path in paths)
         return {
             "path_share": len(paths) / k,

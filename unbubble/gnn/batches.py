@@ -36,9 +36,10 @@ def histories_of(graph: KnowledgeGraph, device: str = "cpu", both_ways: bool = F
     def column(values: np.ndarray) -> np.ndarray:
         return np.concatenate([values, values[::-1]]) if both_ways else values
 
-    _, lengths = np.unique(graph.events["user"], return_counts=True)
+    lengths = np.bincount(graph.events["user"])
+    lengths = lengths[lengths > 0]
     item = column(graph.events["item"].to_numpy())
-    level = column(graph.levels(graph.events))
+    level = column(graph.levels(graph.events).astype(np.int8))
     time = column(graph.events["time"].to_numpy())
     return Histories(column(lengths), item, level, time, level >= LOWEST_LIKED_LEVEL, len(graph.items), device)
 
@@ -52,6 +53,11 @@ def _until_next_session(graph: KnowledgeGraph) -> Ints:
     return np.where(user[next_start] == user, (next_start - event).clip(min=0), 0)
 
 
+def has_breaks(graph: KnowledgeGraph, settings: TrainSettings) -> bool:
+    """Whether enough users come back after a break to learn what they choose then."""
+    return settings.returning * float((_until_next_session(graph) > 0).mean()) >= FEWEST_RETURNS
+
+
 class Batches:
     def __init__(self, graph: KnowledgeGraph, settings: TrainSettings, device: str) -> None:
         self.settings = settings
@@ -60,13 +66,12 @@ class Batches:
         self.steps = settings.planned_steps(graph)
         self.histories = histories_of(graph, device, both_ways=True)
         self.users = len(self.histories.length) // 2
-        self.until_next_session = torch.tensor(_until_next_session(graph), device=device)  # [events]
-        self.has_breaks = settings.returning * float((self.until_next_session > 0).float().mean()) >= FEWEST_RETURNS
+        self.until_next_session = torch.tensor(_until_next_session(graph), dtype=torch.int32, device=device)  # [events]
         windows_each = (self.histories.length[: self.users] + WINDOW - 1) // WINDOW  # [users]
         self.epoch = torch.repeat_interleave(windows_each)  # [windows]: the user of each
 
-    def after(self, done: int, rank: int = 0, processes: int = 1) -> Iterator[tuple[int, Batch]]:
-        """Each step from `done` on, with this process's share of its batch.
+    def after(self, done: int, rank: int = 0) -> Iterator[tuple[int, Batch]]:
+        """Each step from `done` on, with its batch.
 
         A step's randomness depends only on the seed, its number and the rank, so a resumed run ends the same.
         """
@@ -82,9 +87,7 @@ class Batches:
                 queue = torch.cat([queue, shuffled])
             count = len(queue) // size
             batches = zip(range(step, self.steps), queue[: count * size].view(count, size), strict=False)
-            yield from self._drawn(
-                {number: users[rank::processes] for number, users in batches if number >= done}, rank
-            )
+            yield from self._drawn({number: users for number, users in batches if number >= done}, rank)
             queue = queue[count * size :]
             step += count
 

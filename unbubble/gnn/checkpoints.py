@@ -1,5 +1,6 @@
 """Lets a training run that was killed go on. A checkpoint belongs to one graph and one set of settings."""
 
+import errno
 import hashlib
 import time
 from collections.abc import Sequence
@@ -13,18 +14,20 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from unbubble.folders import write_atomically
+from unbubble.folders import replacing
 from unbubble.gnn.settings import TrainSettings
 from unbubble.graph.knowledge import KnowledgeGraph
 
 SECONDS_BETWEEN = 20.0
+USUAL_WEIGHTS = 5_000_000
+"""A larger model is saved that much less often."""
 State = dict[str, Tensor]
 
 
 class Checkpoint:
-    def __init__(self, folder: Path | None, graph: KnowledgeGraph, settings: TrainSettings) -> None:
-        """With no folder, nothing is kept."""
-        self.path = folder / f"checkpoint-{_key(graph, settings)}.safetensors" if folder else None
+    def __init__(self, folder: Path | None, graph: KnowledgeGraph, settings: TrainSettings, by_rows: bool) -> None:
+        """With no folder, nothing is kept. `by_rows` says which optimiser the nodes have."""
+        self.path = folder / f"checkpoint-{_key(graph, settings, by_rows)}.safetensors" if folder else None
         self._saved = time.monotonic()
 
     def load(self) -> State:
@@ -35,19 +38,25 @@ class Checkpoint:
             return {}
 
     def save_when_due(self, done: int, module: nn.Module, optimisers: Sequence[Optimizer]) -> None:
-        if self.path is None or time.monotonic() - self._saved < SECONDS_BETWEEN:
+        size = max(1, sum(weights.numel() for weights in module.parameters()) / USUAL_WEIGHTS)
+        if self.path is None or time.monotonic() - self._saved < SECONDS_BETWEEN * size:
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(self.path, safetensors.torch.save(state_of(done, module, optimisers)))
+        with replacing(self.path) as draft:
+            try:
+                safetensors.torch.save_file(state_of(done, module, optimisers), draft.name)  # with no copy in memory
+            except safetensors.SafetensorError as error:
+                raise OSError(errno.EIO, str(error)) from error
         self._saved = time.monotonic()
 
 
 def state_of(done: int, module: nn.Module, optimisers: Sequence[Optimizer]) -> State:
+    """On a CPU it shares their memory."""
     state = {"done": torch.tensor(done)} | module.state_dict(prefix="module/")
     for number, optimiser in enumerate(optimisers):
         for parameter, own in optimiser.state_dict()["state"].items():
             state |= {f"{number}/{parameter}/{name}": tensor for name, tensor in own.items()}
-    return {name: tensor.cpu().contiguous().clone() for name, tensor in state.items()}
+    return {name: tensor.cpu().contiguous() for name, tensor in state.items()}
 
 
 def restore(state: State, module: nn.Module, optimisers: Sequence[Optimizer]) -> int:
@@ -69,9 +78,9 @@ def discard_checkpoints(folder: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def _key(graph: KnowledgeGraph, settings: TrainSettings) -> str:
+def _key(graph: KnowledgeGraph, settings: TrainSettings, by_rows: bool) -> str:
     sizes = len(graph.items), len(graph.entities)
-    digest = hashlib.sha256(f"{version('unbubble')} {settings!r} {graph.schema!r} {sizes}".encode())
+    digest = hashlib.sha256(f"{version('unbubble')} {settings!r} {graph.schema!r} {sizes} {by_rows}".encode())
     for table in (graph.events, graph.facts):
         for _, column in table.items():
             digest.update(np.ascontiguousarray(column).data)

@@ -15,6 +15,7 @@ from unbubble.progress import log
 
 LARGE_ON_A_CPU = 12_000  # items
 LARGE_ON_A_GPU = 200_000
+VAST_ON_A_CPU = 150_000  # nodes
 ISA_WITH_BFLOAT16 = r"DEFAULT|ALL|BF16|FP16|AMX|AVX10"
 """Among the ceilings that oneDNN can be given. It would run AVX512_CORE by emulation."""
 M_TRIM_THRESHOLD = -1  # glibc's option numbers
@@ -73,6 +74,11 @@ def is_large(items: int, device: str) -> bool:
     return items > (LARGE_ON_A_CPU if device == "cpu" else LARGE_ON_A_GPU)
 
 
+def is_vast(items: int, entities: int, device: str) -> bool:
+    """Whether a step should also update only the nodes that it read."""
+    return device == "cpu" and is_large(items, device) and items + entities > VAST_ON_A_CPU
+
+
 def fast_bfloat16(device: str) -> bool:
     """Whether torch will use instructions made for it. Emulated, it is many times slower than float32."""
     if device != "cpu":
@@ -102,6 +108,18 @@ def reproducibly(seed: int, device: str) -> Iterator[None]:
     finally:
         if on_gpu:
             torch.use_deterministic_algorithms(was_deterministic)
+
+
+@contextmanager
+def small_inference() -> Iterator[None]:
+    """One user's tensors are too small to share out, and torch's idle threads would take the cores Neo4j needs."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.inference_mode():
+            yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 @contextmanager

@@ -1,13 +1,12 @@
 """Several processes under torchrun. The first leads: it alone reads the data and writes the result.
 
-It sends the workers each job with all that the job needs, so they need no database and no shared disk.
+It sends each worker a job with its own share of the events, so they need no database and no shared disk.
 """
 
 import os
 from collections.abc import Callable
 from contextvars import ContextVar
 from datetime import timedelta
-from functools import partial
 
 import torch
 from torch import distributed
@@ -35,10 +34,11 @@ def lead_or_follow(work: Callable[[], None]) -> None:
     _size.set(distributed.get_world_size())
     if rank() == 0:
         work()
-        _broadcast(None)
+        for worker in range(1, size()):
+            _send(None, worker)
     else:
         log.setLevel("WARNING")
-        while job := _broadcast(None):
+        while job := _received():
             job()
     distributed.barrier()
     distributed.destroy_process_group()
@@ -49,10 +49,10 @@ def backend() -> str:
     return "cpu:gloo,cuda:nccl" if len(usable_cards()) >= int(os.environ.get("LOCAL_WORLD_SIZE", 1)) else "gloo"
 
 
-def run_on_workers[**P](job: Callable[P, object], *arguments: P.args, **keywords: P.kwargs) -> None:
-    """Have every other process run a module's function."""
-    if size() > 1:
-        _broadcast(partial(job, *arguments, **keywords))
+def run_on_workers(job_of: Callable[[int], Job]) -> None:
+    """Have every other process run its own job: a module's function, with its arguments. One is held at a time."""
+    for worker in range(1, size()):
+        _send(job_of(worker), worker)
 
 
 def gathered[T](own: T) -> list[T]:
@@ -75,7 +75,11 @@ def own_device(requested: str | None) -> str:
     return f"cuda:{card}"
 
 
-def _broadcast(job: Job | None) -> Job | None:
-    box = [job]
-    distributed.broadcast_object_list(box, device=torch.device("cpu"))
+def _send(job: Job | None, worker: int) -> None:
+    distributed.send_object_list([job], worker, device=torch.device("cpu"))
+
+
+def _received() -> Job | None:
+    box: list[Job | None] = [None]
+    distributed.recv_object_list(box, 0, device=torch.device("cpu"))
     return box[0]

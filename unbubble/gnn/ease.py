@@ -10,7 +10,6 @@ That is exact at full rank. The recommender keeps only the leading vectors, so t
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import torch
@@ -80,16 +79,16 @@ class Ease:
         """An event's weight in a history halves every `half_life` events."""
         self.factors = factors  # [items, rank]
         self.half_life = half_life
-        self.columns = (factors.T / (1 - factors.square().sum(1)).clamp(min=1e-3)).contiguous()  # [rank, items]
+        self.columns = scoring_vectors(factors).T.contiguous()  # [rank, items]
 
     def __call__(self, item: Tensor, lengths: Tensor) -> Tensor:
         """[events], [users] -> [users, items], for histories laid end to end."""
         return product(recency_weighted_sum(self.factors, item, lengths, self.half_life), self.columns)
 
-    def at_each(self, half_lives: Sequence[float], item: Tensor, lengths: Tensor) -> Tensor:
-        """[events], [users] -> [users, half-lives, items]"""
-        sums = torch.stack([recency_weighted_sum(self.factors, item, lengths, half) for half in half_lives], 1)
-        return product(sums.flatten(0, 1), self.columns).view(len(lengths), len(half_lives), -1)
+
+def scoring_vectors(factors: Tensor) -> Tensor:
+    """[items, rank]: F_j / (1 - |F_j|^2)"""
+    return factors / (1 - factors.square().sum(1, keepdim=True)).clamp(min=1e-3)
 
 
 def recency_weighted_sum(table: Tensor, item: Tensor, lengths: Tensor, half_life: float) -> Tensor:

@@ -14,13 +14,14 @@ from torch.nn import functional
 from unbubble.gnn.hops import ModuleIndex
 from unbubble.gnn.indexing import EntityBags, rows, sparse_rows
 from unbubble.gnn.pyg import TransE
-from unbubble.graph.source import Edges, GraphSource, Ints
+from unbubble.graph.source import Edges, GraphSource
 
 TRIPLES = 1024  # in a step
 NEGATIVE_OFFSET = 7
 """A triple's false tail is that of the triple this many places before it in the sorted sample."""
 ID_DROPOUT = 0.1
 """How often an item is scored without its own vector, so that the model learns to rank items nobody has seen."""
+ITEMS_AT_ONCE = 50_000
 ENTITY_STD = 0.02
 ITEM_STD = 0.05
 RELATION_STD = 0.05
@@ -44,9 +45,15 @@ class GraphEmbeddings(nn.Module):
         catalogue = source.catalogue
         self.items = catalogue.items
         self.sparse = sparse
-        facts = source.expand(np.arange(self.items), catalogue.schema.link_types[:-1])
-        self.bags = EntityBags.of(np.arange(self.items), facts, catalogue, device)
-        self.triples = torch.tensor(_triples(facts, modules), device=device)  # [3, triples]
+        bags, triples = [], []
+        for first in range(0, self.items, ITEMS_AT_ONCE):
+            some = np.arange(first, min(self.items, first + ITEMS_AT_ONCE))
+            facts = source.expand(some, catalogue.schema.link_types[:-1])
+            bags.append(EntityBags.of(some, facts, catalogue, device))
+            triples.append(_triples(facts, modules))
+        self.bags = EntityBags.joined(bags)
+        forwards, backwards = zip(*triples, strict=True)
+        self.triples = torch.from_numpy(np.hstack([*forwards, *backwards])).to(device)  # [3, triples]
 
         relations = 2 * modules.forward + int((modules.of_relation < 0).sum())
         self.transe = TransE(len(catalogue.ids), relations, width)
@@ -68,9 +75,11 @@ class GraphEmbeddings(nn.Module):
             entities, entity = sparse_rows(table, bags.entity + self.items)
             bags = bags._replace(entity=entity)
         from_entities = bags(entities)  # [items, width]
-        keeps_id = torch.rand_like(bias) >= ID_DROPOUT if self.training else torch.ones_like(bias)  # [items]
-        output = torch.addcmul(from_entities, own, keeps_id[:, None])
-        return ItemVectors(own + from_entities, output, bias * keeps_id, entities)
+        whole = own + from_entities
+        if not self.training:
+            return ItemVectors(whole, whole, bias.clone(), entities)
+        keeps_id = torch.rand_like(bias) >= ID_DROPOUT  # [items]
+        return ItemVectors(whole, torch.addcmul(from_entities, own, keeps_id[:, None]), bias * keeps_id, entities)
 
     def start_from(self, nodes: Tensor, is_known: Tensor, bias: Tensor, relations: Tensor) -> None:
         """A trained model's vectors, [nodes, width], in which an item's includes its entities'."""
@@ -93,7 +102,7 @@ class GraphEmbeddings(nn.Module):
         if not self.triples.numel():
             return self.bias.new_zeros(())
         drawn = torch.randint(self.triples.shape[1], (TRIPLES,), device=self.triples.device)
-        head, relation, tail = self.triples[:, drawn.sort().values]  # [TRIPLES] each
+        head, relation, tail = self.triples[:, drawn.sort().values].long()  # [TRIPLES] each
         other = tail.roll(NEGATIVE_OFFSET)
         false_tail = torch.where((other < self.items) == (tail < self.items), other, tail)
         ends = torch.stack([head.repeat(2), torch.cat([tail, false_tail])])  # [2, 2 TRIPLES]
@@ -107,11 +116,11 @@ class GraphEmbeddings(nn.Module):
         return functional.relu(self.transe.margin + false - true).mean()
 
 
-def _triples(facts: Edges, modules: ModuleIndex) -> Ints:
-    """[3, triples]: every fact, and those of the walked relations backwards too."""
+def _triples(facts: Edges, modules: ModuleIndex) -> tuple[np.ndarray, np.ndarray]:
+    """[3, triples] each: every fact, and those of the walked relations backwards."""
     is_unwalked = modules.of_relation < 0  # [relation codes]
     after_the_modules = 2 * modules.forward + is_unwalked.cumsum() - 1
     relation = np.where(is_unwalked, after_the_modules, modules.of_relation)[facts.relation]  # [facts]
-    forwards = np.stack([facts.head, relation, facts.tail])
-    backwards = np.stack([facts.tail, relation + modules.forward, facts.head])
-    return np.hstack([forwards, backwards[:, ~is_unwalked[facts.relation]]])
+    forwards = np.stack([facts.head, relation, facts.tail], dtype=np.int32)
+    backwards = np.stack([facts.tail, relation + modules.forward, facts.head], dtype=np.int32)
+    return forwards, backwards[:, ~is_unwalked[facts.relation]]

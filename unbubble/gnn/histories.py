@@ -82,8 +82,8 @@ class Histories:
         self.start = torch.tensor(starts, device=device)  # [users]
         self.length = torch.tensor(lengths, device=device)  # [users]
         self.item = torch.tensor(item, device=device)  # [events]
-        self.level = torch.tensor(level, device=device)  # [events]
-        self.gap = _bucket(torch.tensor(seconds, device=device), per_doubling=1)  # [events]
+        self.level = torch.tensor(level, dtype=torch.int8, device=device)  # [events]
+        self.gap = _bucket(torch.tensor(seconds, device=device), per_doubling=1).to(torch.int8)  # [events]
         self._is_liked = torch.tensor(liked, device=device)  # [events]
         self._index()
 
@@ -97,12 +97,17 @@ class Histories:
         self._index()
 
     def _index(self) -> None:
-        self._likes = functional.pad(self._is_liked.nonzero()[:, 0], (1, 0), value=-1)  # [1 + likes]: their events
-        self._likes_so_far = self._is_liked.cumsum(0)  # [events]
-        pairs, order = (torch.repeat_interleave(self.length) * self.items + self.item).sort(stable=True)
-        is_first = torch.ones_like(self._is_liked).scatter_(0, order[1:], pairs[1:] != pairs[:-1])  # [events]
-        self._distinct = self.item[is_first]  # each user's items, with no repeats
-        self._distinct_before = functional.pad(is_first.cumsum(0), (1, 0))  # [events + 1]
+        self._likes = functional.pad(
+            self._is_liked.nonzero()[:, 0].int(), (1, 0), value=-1
+        )  # [1 + likes]: their events
+        self._likes_so_far = self._is_liked.cumsum(0, dtype=torch.int32)  # [events]
+        is_first = self._first_times()  # [events]
+        self._distinct = self.item[is_first].int()  # each user's items, with no repeats
+        self._distinct_before = functional.pad(is_first.cumsum(0, dtype=torch.int32), (1, 0))  # [events + 1]
+
+    def _first_times(self) -> Tensor:
+        pairs, order = torch.repeat_interleave(self.length).mul_(self.items).add_(self.item).sort(stable=True)
+        return torch.ones_like(self._is_liked).scatter_(0, order[1:], pairs[1:] != pairs[:-1])
 
     def events(self, users: Tensor, positions: Tensor) -> Tensor:
         """[B], [B, n] -> [B, n]: the event at each position. One past the end of a history gives its last event."""
@@ -110,7 +115,8 @@ class Histories:
 
     def distinct_before(self, users: Tensor, positions: Tensor) -> Tensor:
         """[B], [B] -> [B]: how many distinct items each user had seen before a position."""
-        return self._distinct_before[self.start[users] + positions] - self._distinct_before[self.start[users]]
+        start = self.start[users]
+        return (self._distinct_before[start + positions] - self._distinct_before[start]).long()
 
     def windows(
         self,
@@ -127,11 +133,11 @@ class Histories:
         before, window = runs(self._distinct_before[self.start[users]], self.distinct_before(users, first), earlier)
         return Windows(
             item=self.item[event],
-            level=self.level[event] * (positions < self.length[users, None]),
-            gap=self.gap[event],
+            level=self.level[event].long() * (positions < self.length[users, None]),
+            gap=self.gap[event].long(),
             position=_bucket(positions, per_doubling=2),
             backwards=backwards.long(),
-            earlier_item=self._distinct[before],
+            earlier_item=self._distinct[before].long(),
             earlier_window=window,
             moment=moment,
             returning=returning,
@@ -143,7 +149,8 @@ class Histories:
         like = self._likes_so_far[now] - torch.arange(ANCHORS, device=users.device)  # [B, M, ANCHORS]
         event = self._likes[like.clamp(min=0)]
         is_own = event >= self.start[users, None, None]
-        return Anchors(self.item[event], self.level[event] * is_own, _bucket(now - event, per_doubling=3))
+        level = self.level[event].long() * is_own
+        return Anchors(self.item[event], level, _bucket(now - event, per_doubling=3))
 
     def latest(self, users: Tensor, returning: Tensor) -> tuple[Windows, Anchors]:
         """[B], [B]: each user as they are now, so M is 1."""

@@ -77,7 +77,7 @@ class ModuleIndex:
         """[edges], [edges, 2]"""
         module = self.of_relation[edges.relation] + np.where(edges.head < self.items, 0, self.forward)
         log_strength = np.log(np.where(edges.strength > 0, edges.strength / TYPICAL_STRENGTH, 1))
-        return module, np.stack([log_strength, self._log_degree[edges.tail]], 1)
+        return module, np.column_stack([log_strength, self._log_degree.take(edges.tail)])
 
     def batch(self, edges: Edges, device: str) -> EdgeBatch:
         module, priors = self.modules_and_priors(edges)
@@ -155,11 +155,8 @@ class HopScorer(nn.Module):
         heads = rows(nodes, edges.heads.node).split(edges.heads.per_module)  # [pairs of one module, H] each
         by_module = zip(self.relations, heads, relations, strict=False)
         outputs = torch.cat([module(head, relation) if len(head) else head for module, head, relation in by_module])
-        return self.logits(rows(outputs, edges.heads.of_edge), rows(nodes, edges.tail), edges.module, edges.priors)
-
-    def logits(self, outputs: Tensor, tails: Tensor, module: Tensor, priors: Tensor) -> Tensor:
-        """[edges, H], [edges, H], [edges], [edges, 2] -> [edges]"""
-        return (outputs * tails).sum(1) + (rows(self.priors, module) * priors).sum(1)
+        fit = (rows(outputs, edges.heads.of_edge) * rows(nodes, edges.tail)).sum(1)  # [edges]
+        return fit + (rows(self.priors, edges.module) * edges.priors).sum(1)
 
     def personal_terms(self, user: Tensor) -> tuple[Tensor, Tensor]:
         """[users, H] -> [forward, users, H], [forward, users]: U_r user, and gate_r(user)."""

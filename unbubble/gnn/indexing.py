@@ -1,5 +1,6 @@
 """Fast ways of picking and summing the rows of tensors."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from unbubble.graph.arrays import ascending
 from unbubble.graph.source import Catalogue, Edges, Ints
 
 RARITY_POWER = 0.15
@@ -35,18 +37,16 @@ def runs(starts: Tensor, counts: Tensor, total: int | None = None) -> tuple[Tens
 
 def distinct(index: Tensor, size: int) -> tuple[Tensor, Tensor]:
     """`unique` and its inverse, with no sorting, for values under `size`."""
-    present = index.new_zeros(size).index_fill_(0, index, 1)  # [size]
-    return present.nonzero()[:, 0], rows(present.cumsum(0), index) - 1
+    values = index.new_zeros(size, dtype=torch.bool).index_fill_(0, index, True).nonzero()[:, 0]
+    place = index.new_empty(size).index_copy_(0, values, torch.arange(len(values), device=index.device))  # [size]
+    return values, rows(place, index)
 
 
 def sparse_rows(table: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
     """The rows of a large parameter that `index` names, each once, and the index into those.
 
-    Their gradient is added to the rows of a lasting one, so that a step makes nothing the size of the table.
-    Clear it with `zero_grad(set_to_none=False)`.
+    Their gradient is sparse. It is added to any dense one that the table already has.
     """
-    if table.grad is None:
-        table.grad = torch.zeros_like(table)
     used, inverse = distinct(index.flatten(), len(table))
     return functional.embedding(used, table, sparse=True), inverse.view_as(index)
 
@@ -61,13 +61,19 @@ class EntityBags(NamedTuple):
     @classmethod
     def of(cls, items: Ints, facts: Edges, catalogue: Catalogue, device: str = "cpu") -> Self:
         nodes = len(catalogue.ids)
-        links = np.unique(np.searchsorted(items, facts.head) * nodes + facts.tail)
+        links = ascending(np.searchsorted(items, facts.head) * nodes + facts.tail)
         bag, node = np.divmod(links, nodes)
         entity = node - catalogue.items
         weight = catalogue.reach[entity] ** -RARITY_POWER
         weight /= np.sqrt(np.bincount(bag, weight**2))[bag]
         bounds = np.searchsorted(bag, np.arange(len(items) + 1))
         return cls._make(torch.tensor(column, device=device) for column in (entity, weight.astype(np.float32), bounds))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        entity, weight, bounds = zip(*parts, strict=True)
+        counts = torch.cat([own.diff() for own in bounds])  # [items]
+        return cls(torch.cat(entity), torch.cat(weight), functional.pad(counts.cumsum(0), (1, 0)))
 
     def take(self, items: Tensor) -> Self:
         """A row past the last item has no entities."""

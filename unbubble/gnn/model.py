@@ -8,6 +8,8 @@ import json
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
+import numpy as np
+import safetensors.numpy
 import safetensors.torch
 import torch
 from torch import Tensor, nn
@@ -64,6 +66,8 @@ class Model:
     views: Tensor  # [items]: events in training, against which drift is measured
     exposure: Tensor  # [items]: a bonus for those that would otherwise reach almost nobody
     factors: Tensor  # [items, rank]: EASE's, with a rank of 0 where it was not worth keeping
+    cells: Tensor = field(default_factory=lambda: torch.zeros(0, dtype=torch.int32))
+    """[items]: each one's cell in the approximate index. Empty for a small catalogue."""
     tables: ItemTables | None = None
     ranker: RankerNet | None = None
     """With none, as on very little data, the signals are added up with the weights of the settings."""
@@ -101,7 +105,7 @@ def load_model(folder: Path) -> Model:
         ) from error
     tensors = safetensors.torch.load(weights)
     tensors.setdefault("factors", torch.zeros(len(description.items), 0))  # format 1 has none
-    tables = {name: tensors.pop(name) for name in TABLES}
+    tables = {name: tensors.pop(name) for name in TABLES if name in tensors}
 
     def part(prefix: str) -> dict[str, Tensor]:
         return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
@@ -129,9 +133,11 @@ def fingerprint(model: Model) -> str:
 
 
 def _serialised(model: Model) -> bytes:
-    tensors = {name: getattr(model, name) for name in TABLES} | model.network.state_dict(prefix=NETWORK)
+    tensors = {name: getattr(model, name) for name in TABLES if name != "cells" or len(model.cells)}
+    tensors |= model.network.state_dict(prefix=NETWORK)
     if model.ranker:
         tensors |= model.ranker.state_dict(prefix=RANKER)
+    arrays = {name: np.ascontiguousarray(tensor.numpy()) for name, tensor in tensors.items()}
     if model.tables:
-        tensors |= {ITEM_TABLES + name: torch.tensor(array) for name, array in model.tables.to_arrays().items()}
-    return safetensors.torch.save({name: tensor.contiguous().clone() for name, tensor in tensors.items()})
+        arrays |= {ITEM_TABLES + name: np.ascontiguousarray(array) for name, array in model.tables.to_arrays().items()}
+    return safetensors.numpy.save(arrays)

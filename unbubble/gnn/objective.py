@@ -1,6 +1,7 @@
 """What training minimises: the encoder's cross-entropy, the walk's, and TransE's loss on the facts."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -67,8 +68,6 @@ class Objective(nn.Module):
             """[B, M, ...] -> [users, ...]"""
             return per_moment[: self.walk_windows, :moments].flatten(0, 1)
 
-        windows = batch.windows._replace(moment=batch.windows.moment[:, :moments])
-        seen = as_users(windows.seen(len(self.genres)))  # [users, all items]
         target = as_users(batch.target)  # [users, targets]
         is_kept = torch.rand(anchors.level.shape, device=state.device) >= ANCHOR_DROPOUT
         user = hops.user(as_users(state), as_users(entropy))  # [users, H]
@@ -76,24 +75,50 @@ class Objective(nn.Module):
         relations = hops.to_hop_space(self.embeddings.transe.rel_emb.weight)
         mass = walk(hops, user, anchors._replace(level=anchors.level * is_kept), nodes, relations)
 
+        # Column 0 takes the items that the walk does not cover.
+        column_of = target.new_zeros(len(self.genres))  # [all items]
+        column_of[mass.items] = torch.arange(1, len(mass.items) + 1, device=target.device)
+        windows = batch.windows._replace(moment=batch.windows.moment[:, :moments])
+        seen = as_users(windows.seen(len(mass.items) + 1, column_of))  # [users, 1 + items]
+
         # A uniform floor of the same total mass stands for the items that no path reaches.
-        to_unseen = mass.to_items.masked_fill(seen.gather(1, mass.items.expand(len(seen), -1)), 0)
+        to_unseen = mass.to_items.masked_fill(seen[:, 1:], 0)
         total = to_unseen.sum(1, keepdim=True) + 1  # [users, 1]
         log_probability = ((mass.to(target) + 1 / len(self.genres)) / total).log()  # [users, targets]
         profile_loss = functional.cross_entropy(hops.profile(user.detach()), mass.by_metapath)
-        return _cross_entropy(log_probability, as_users(weight) * ~seen.gather(1, target)) + profile_loss
+        is_unseen = ~seen.gather(1, column_of[target]) | (column_of[target] == 0)  # [users, targets]
+        return profile_loss - (log_probability * _per_moment(as_users(weight) * is_unseen)).sum()
 
 
 def _encoder_loss(items: StepItems, state: Tensor, weight: Tensor, bfloat16: bool) -> Tensor:
+    weight = weight * items.importance * ~items.seen.gather(2, items.target)  # [B, M, targets]
     with torch.autocast(state.device.type, torch.bfloat16, enabled=bfloat16):
         logits = functional.linear(state, items.output, items.bias)  # [B, M, columns]
-    with torch.no_grad():  # a seen item has no probability and no weight, so its gradient is 0 with no masking
-        logits.masked_fill_(items.seen, NEVER)
-    log_probability = logits.log_softmax(2, dtype=torch.float32).gather(2, items.target)  # [B, M, targets]
-    return _cross_entropy(log_probability, weight * items.importance * ~items.seen.gather(2, items.target))
+    return _SoftmaxLoss.apply(logits, items.seen, items.target, _per_moment(weight))
 
 
-def _cross_entropy(log_probability: Tensor, weight: Tensor) -> Tensor:
-    """Both are [..., targets]. Each moment that has a target counts once."""
+class _SoftmaxLoss(torch.autograd.Function):
+    """-sum of weight x log softmax(logits)[target], over the unseen columns.
+
+    Its gradient is softmax x the total weight, less each target's weight. Autograd would make three more tables of
+    that size, and they are the largest in a step. This overwrites the logits.
+    """
+
+    @staticmethod
+    def forward(context: Any, logits: Tensor, seen: Tensor, target: Tensor, weight: Tensor) -> Tensor:
+        table = logits.detach().masked_fill_(seen, NEVER).float()  # [B, M, columns]
+        torch.softmax(table, 2, out=table)
+        context.save_for_backward(table, target, weight)
+        return -(weight * table.gather(2, target).clamp(min=1e-30).log()).sum()
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None, None]:
+        probability, target, weight = context.saved_tensors
+        weight = weight * gradients[0]
+        return probability.mul_(weight.sum(2, keepdim=True)).scatter_add_(2, target, -weight), None, None, None
+
+
+def _per_moment(weight: Tensor) -> Tensor:
+    """[..., targets], adding up to 1. Each moment that has a target counts once."""
     weight = weight / weight.sum(-1, keepdim=True).clamp(min=1e-9)
-    return -(log_probability * weight).sum() / weight.sum().clamp(min=1)
+    return weight / weight.sum().clamp(min=1)

@@ -74,7 +74,7 @@ class ItemSampler:
             bias=functional.pad(rows(vectors.bias, sample_row) - chance[sample].log(), (1, 0), value=NEVER),
             seen=windows.seen(len(sample) + 1, column_of),
             target=column_of[batch.target],
-            importance=(is_drawn / chance)[batch.target],
+            importance=is_drawn[batch.target] / chance[batch.target],
             nodes=embeddings.nodes,
         )
 
@@ -83,7 +83,7 @@ class ItemSampler:
         as_target = torch.zeros_like(self.popularity).index_add_(0, batch.target.flatten(), batch.weight.flatten())
         chance = TARGET_SHARE * _shares(as_target) + (1 - TARGET_SHARE) * self.popularity
         for _ in range(RESCALINGS):
-            chance = (SAMPLED * _shares(chance)).clamp(max=1)
+            chance.mul_(SAMPLED / chance.sum()).clamp_(max=1)
         return chance
 
 
@@ -95,4 +95,4 @@ def _earlier_totals(embeddings: GraphEmbeddings, windows: Windows) -> Tensor:
 
 
 def _shares(weights: Tensor) -> Tensor:
-    return functional.normalize(weights, p=1, dim=0)
+    return weights / weights.sum().clamp(min=1e-12)

@@ -13,6 +13,8 @@ from unbubble.graph.schema import Frozen
 USUAL_EPOCHS = 14
 FEWEST_STEPS = 60
 MOST_STEPS_PER_ROOT_EVENT = 3.2
+USUAL_WALK_STEPS = 300
+LONGEST_WALK_STRIDE = 8
 REGULARISATION_RISES = (3, 7)  # from none to all, between these numbers of epochs
 
 
@@ -57,6 +59,11 @@ class TrainSettings(Frozen):
             return math.ceil(self.epochs * self._steps_per_epoch(graph))
         usual = max(FEWEST_STEPS, USUAL_EPOCHS * self._steps_per_epoch(graph))
         return math.ceil(min(usual, MOST_STEPS_PER_ROOT_EVENT * math.sqrt(len(graph.events))))
+
+    def walk_steps(self, steps: int) -> range:
+        """Those that train the walk too. They take twice as long, and it has few weights, so a long run skips some."""
+        first = math.floor(self.walk_from * steps)
+        return range(first, steps, min(LONGEST_WALK_STRIDE, max(1, round((steps - first) / USUAL_WALK_STEPS))))
 
     def regularised_for(self, graph: KnowledgeGraph) -> Self:
         """A run of a few epochs has no time to overfit, and dropout and reversed histories only slow it."""

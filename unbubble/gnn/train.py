@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,16 +14,17 @@ from torch.optim import Optimizer, lr_scheduler
 
 from unbubble.cpus import fit_thread_pools
 from unbubble.gnn import distributed
-from unbubble.gnn.batches import Batches
+from unbubble.gnn.batches import Batches, has_breaks
 from unbubble.gnn.checkpoints import Checkpoint, State, restore, state_of
-from unbubble.gnn.devices import fast_bfloat16, keeping_memory, reproducibly, usable_device
+from unbubble.gnn.devices import fast_bfloat16, is_vast, keeping_memory, reproducibly, usable_device
 from unbubble.gnn.embeddings import GraphEmbeddings
 from unbubble.gnn.hops import ModuleIndex
 from unbubble.gnn.model import Description, Model, Network
 from unbubble.gnn.muon import Muon
 from unbubble.gnn.objective import Objective
+from unbubble.gnn.rmsprop import RowRMSprop
 from unbubble.gnn.settings import TrainSettings
-from unbubble.graph.arrays import Alignment
+from unbubble.graph.arrays import Alignment, flags
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.snapshot import Snapshot
 from unbubble.progress import log, track
@@ -31,6 +33,8 @@ FIRST_PART = 0.8  # of the steps
 WARM = "network/"
 WARM_UP = 0.1  # of the steps
 INITIAL_RATE = 0.04  # of the peak
+BETAS = 0.9, 0.98
+WEIGHT_DECAY = 0.2
 WALK_STEP_COST = 2
 """About how much longer a step takes once the walk has joined. It only serves to tell the time left."""
 
@@ -39,7 +43,7 @@ class Trainer:
     """On CUDA when there is one. The same seed gives the same model on the same hardware and number of threads.
 
     With a folder for `checkpoints`, a run that was killed goes on from where it was. Under torchrun, the other
-    processes are called in, and share each batch.
+    processes are called in, and each has its own share of the users.
     """
 
     def __init__(self, device: str | None = None, checkpoints: Path | None = None) -> None:
@@ -75,13 +79,35 @@ class Trainer:
         return self._part(graph, settings, settings.planned_steps(graph), start)[0]
 
     def _part(self, graph: KnowledgeGraph, settings: TrainSettings, until: int, start: State) -> tuple[Model, State]:
+        """The state is empty once the run is over."""
         steps = until - int(start.get("done", 0))
         log.info(f"Training the network on {len(graph.events):,} events: {steps:,} steps on {self.device}")
-        checkpoint = Checkpoint(self.checkpoints, graph, settings)
+        processes = distributed.size()
+        by_rows = processes == 1 and is_vast(len(graph.items), len(graph.entities), self.device)
+        checkpoint = Checkpoint(self.checkpoints, graph, settings, by_rows)
         if saved := checkpoint.load():
             log.info(f"Resuming from the checkpoint at step {int(saved['done']):,}")
-        distributed.run_on_workers(_run, graph, settings, self.requested_device, saved or start, until)
-        return _run(graph, settings, self.requested_device, saved or start, until, checkpoint)
+        planned = settings.planned_steps(graph)
+        own = settings.regularised_for(graph).model_copy(
+            update={"steps": planned, "batch": math.ceil(settings.batch / processes)}
+        )
+        knows_breaks = has_breaks(graph, settings)
+
+        def job(rank: int) -> partial[tuple[Objective, State]]:
+            share = _share(graph, rank, processes)
+            return partial(_run, share, own, self.requested_device, saved or start, until, by_rows)
+
+        distributed.run_on_workers(job)
+        objective, state = job(0)(checkpoint)
+        return finished_model(graph, objective.embeddings, objective.network, settings, planned, knows_breaks), state
+
+
+def _share(graph: KnowledgeGraph, rank: int, processes: int) -> KnowledgeGraph:
+    """Users are dealt out by the length of their histories, so that the shares are about equal."""
+    lengths = np.bincount(graph.events["user"], minlength=len(graph.users))
+    if processes == 1 or np.count_nonzero(lengths) < processes:
+        return graph
+    return graph.share(flags(np.argsort(-lengths, kind="stable")[rank::processes], len(lengths)))
 
 
 def _run(
@@ -90,37 +116,43 @@ def _run(
     device: str | None,
     saved: State,
     until: int,
+    by_rows: bool,
     checkpoint: Checkpoint | None = None,
-) -> tuple[Model, State]:
+) -> tuple[Objective, State]:
+    """One process's part. It empties `saved`, which can be large."""
     fit_thread_pools()
     device = distributed.own_device(device)
     bfloat16 = fast_bfloat16(device)
-    source = Snapshot(graph)
-    modules = ModuleIndex(graph.schema.walked, source.catalogue)
-    regularised = settings.regularised_for(graph)
-    with reproducibly(settings.seed, device), keeping_memory():
-        objective = Objective(source, modules, regularised, device).to(device)
-        batches = Batches(graph, regularised, device)
-        optimisers = _optimisers(objective, bfloat16)
+    with reproducibly(settings.seed, device):
+        batches = Batches(graph, settings, device)
+        source = Snapshot(graph)
+        modules = ModuleIndex(graph.schema.walked, source.catalogue)
+        objective = Objective(source, modules, settings, device).to(device)
+        optimisers = _optimisers(objective, bfloat16, by_rows)
         done = restore(saved, objective, optimisers) if "done" in saved else _start_from(saved, objective)
+        saved.clear()
         schedules = [_warm_up_and_cosine(optimiser, batches.steps, done) for optimiser in optimisers]
         is_shared = distributed.size() > 1
         loss_of = DistributedDataParallel(objective, find_unused_parameters=True) if is_shared else objective
+        table = objective.embeddings.transe.node_emb.weight
+        dense = torch.zeros_like(table) if objective.embeddings.sparse and not by_rows else None  # for AdamW
 
-        with_walk = [step + 1 > settings.walk_from * batches.steps for step in range(batches.steps)]
-        costs = [WALK_STEP_COST if walks else 1 for walks in with_walk[done:until]]
-        own_batches = islice(batches.after(done, distributed.rank(), distributed.size()), until - done)
-        for step, batch in track(own_batches, sum(costs), "Training", costs):
-            objective.zero_grad(set_to_none=not objective.embeddings.sparse)
-            loss_of(batch, with_walk[step], bfloat16).backward()
-            for optimiser, schedule in zip(optimisers, schedules, strict=True):
-                optimiser.step()
-                schedule.step()
-            if checkpoint:
-                checkpoint.save_when_due(step + 1, objective, optimisers)
-    state = state_of(until, objective, optimisers)
-    model = finished_model(graph, objective.embeddings, objective.network, settings, batches.steps, batches.has_breaks)
-    return model, state
+        walk_steps = settings.walk_steps(batches.steps)
+        costs = [WALK_STEP_COST if step in walk_steps else 1 for step in range(done, until)]
+        own_batches = islice(batches.after(done, distributed.rank()), until - done)
+        with keeping_memory():
+            for step, batch in track(own_batches, sum(costs), "Training", costs):
+                objective.zero_grad()
+                if dense is not None:
+                    table.grad = dense.zero_()
+                loss_of(batch, step in walk_steps, bfloat16).backward()
+                for optimiser, schedule in zip(optimisers, schedules, strict=True):
+                    optimiser.step()
+                    schedule.step()
+                if checkpoint:
+                    checkpoint.save_when_due(step + 1, objective, optimisers)
+    objective.zero_grad()
+    return objective, state_of(until, objective, optimisers) if until < batches.steps else {}
 
 
 @torch.no_grad()
@@ -157,7 +189,7 @@ def finished_model(
         network.cpu().eval().requires_grad_(False),
         item_vectors=vectors.input.cpu(),
         item_bias=vectors.bias.cpu(),
-        entity_vectors=vectors.entities.detach().cpu().clone(),
+        entity_vectors=vectors.entities.detach().to("cpu", copy=True),
         relation_vectors=embeddings.transe.rel_emb.weight[: 2 * len(graph.schema.walked)].detach().cpu().clone(),
         views=torch.tensor(graph.views),
         exposure=torch.zeros(len(graph.items)),
@@ -165,20 +197,23 @@ def finished_model(
     )
 
 
-def _optimisers(objective: Objective, bfloat16: bool) -> list[Optimizer]:
-    """Muon for the encoder's matrices, and AdamW for the rest."""
+def _optimisers(objective: Objective, bfloat16: bool, by_rows: bool) -> list[Optimizer]:
+    """Muon for the encoder's matrices, and AdamW for the rest. With `by_rows`, the nodes' table has its own."""
     rate = objective.settings.learning_rate
     encoder = dict(objective.network.encoder.named_parameters())
     matrices = [
         encoder.pop(name) for name in list(encoder) if name.startswith(("lstm.weight", "mix.weight", "merge.weight"))
     ]
+    embeddings = dict(objective.embeddings.named_parameters())
+    own = [RowRMSprop(embeddings.pop("transe.node_emb.weight"), rate, BETAS[1], WEIGHT_DECAY)] if by_rows else []
     groups: list[dict[str, Any]] = [
-        {"params": [*encoder.values(), *objective.embeddings.parameters()]},
+        {"params": [*encoder.values(), *embeddings.values()]},
         {"params": list(objective.network.hops.parameters()), "lr": 2 * rate, "weight_decay": 0.01},
     ]
     return [
-        torch.optim.AdamW(groups, lr=rate, betas=(0.9, 0.98), weight_decay=0.2, fused=True),
+        torch.optim.AdamW(groups, lr=rate, betas=BETAS, weight_decay=WEIGHT_DECAY, fused=True),
         Muon(matrices, lr=2 * rate, weight_decay=0.3, precision=torch.bfloat16 if bfloat16 else torch.float32),
+        *own,
     ]
 
 

@@ -7,6 +7,7 @@ from io import BytesIO
 from pathlib import Path
 
 import pandas as pd
+import pyarrow
 
 from unbubble.errors import FormatError, InputError, check_format
 from unbubble.graph.knowledge import COLUMNS, KnowledgeGraph, table
@@ -50,6 +51,7 @@ def read_graph(where: Path, read: Callable[[str], bytes]) -> KnowledgeGraph:
         tables = {name: table(name, pd.read_parquet(BytesIO(read(f"{name}.parquet")))) for name in names}
         graph = KnowledgeGraph(manifest["name"], Schema.model_validate(manifest["schema"]), **tables)
         _check_rows(graph)
+        pyarrow.default_memory_pool().release_unused()
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise FormatError(f"{where} is not a whole export ({error}). Write one with `unbubble export`.") from error
     return graph

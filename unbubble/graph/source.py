@@ -87,6 +87,15 @@ class Catalogue:
         member[item, column] = 1
         return member / member.sum(1, keepdims=True).clip(min=1)
 
+    def in_genres(self, columns: Iterable[int]) -> Bools:
+        """[items]: true for those with any of these columns of `genres`."""
+        return self._members[list(columns)].any(0)
+
+    @cached_property
+    def _members(self) -> Bools:
+        """[genres, items]"""
+        return np.ascontiguousarray(self.genres.T > 0)
+
     @cached_property
     def genre_names(self) -> list[str]:
         """Those of the columns of `genres`."""
@@ -154,7 +163,8 @@ class History(NamedTuple):
     feedback: tuple[Feedback, ...] = ()
 
     def take(self, which: Ints | Bools | slice) -> Self:
-        return self._replace(**{name: getattr(self, name)[which] for name in EVENT_FIELDS})
+        item, rating, moment, kind, weight, feedback = self
+        return type(self)(item[which], rating[which], moment[which], kind[which], weight[which], feedback)
 
     def extended(self, item: Ints, time: Ints) -> Self:
         """With more events at its end, unrated and of the first type."""
@@ -186,11 +196,13 @@ class Edges(NamedTuple):
     viewers: Ints
 
     def take(self, which: Ints | Bools) -> Self:
-        return type(self)(*(column[which] for column in self))  # type: ignore[arg-type]
+        index = which.nonzero()[0] if which.dtype == bool else which
+        return type(self)(*[column[index] for column in self])  # type: ignore[arg-type]
 
     def sorted(self) -> Self:
         """In the one order that every source answers in, so that sums and ties come out alike."""
-        return self.take(np.lexsort((self.tail, self.relation, self.head)))
+        columns = self.head, self.relation, self.tail
+        return self.take(np.ravel_multi_index(columns, [column.max(initial=0) + 1 for column in columns]).argsort())
 
 
 NO_EDGES = Edges._make(np.empty(0, kind) for kind in (np.int64, np.int64, np.int64, np.float32, np.int64))
@@ -212,7 +224,8 @@ class GraphSource(Protocol):
 
 def ranges(starts: Ints, counts: Ints) -> Ints:
     """The runs `start .. start + count`, joined end to end."""
-    return np.arange(counts.sum()) + np.repeat(starts - counts.cumsum() + counts, counts)
+    offsets = (starts - counts.cumsum() + counts).repeat(counts)
+    return np.arange(len(offsets)) + offsets
 
 
 def passable_edges(source: GraphSource, nodes: Ints, relations: Sequence[str]) -> Edges:

@@ -109,10 +109,11 @@ def _as_number(text: str) -> float:
     return float(text) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", text) else math.nan
 
 
+@lru_cache(maxsize=16)
 def _linked(relation: Relation, sign: str, value: str, catalogue: Catalogue) -> Ints:
     """The items with a fitting entity. Names that are numbers, as years are, have an order."""
     item, entity = catalogue.links(relation.name)
-    entities = np.unique(entity)
+    entities = np.flatnonzero(np.bincount(entity))
     names = [catalogue.names[catalogue.items + row] for row in entities.tolist()]
     if sign in ORDERS:
         numbers = np.array(list(map(_as_number, names)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -10,11 +9,12 @@ from typing import TYPE_CHECKING
 from unbubble.defaults import DEFAULT_K
 from unbubble.errors import InputError
 from unbubble.graph.source import GraphSource
-from unbubble.recommender.candidates.eucpg import EUCPG, AllItems
+from unbubble.recommender.candidates.eucpg import EUCPG
+from unbubble.recommender.candidates.retrieval import AllItems, Retrieval
 from unbubble.recommender.explain.citation import Closeness
 from unbubble.recommender.explain.wording import PathExplainer, explained_list
 from unbubble.recommender.extensions import Stage, with_method
-from unbubble.recommender.filters import Eligible, Selection
+from unbubble.recommender.filters import Selection
 from unbubble.recommender.pipeline import CandidateSource, Outcome, Pipeline, Ranker, Signal
 from unbubble.recommender.query import Query, UserContext
 from unbubble.recommender.ranker import OutsideRanker, WeightedSum
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from unbubble.recommender.signals.sequence import Encoding
 
 USERS_AT_ONCE = 100
-CELLS_AT_ONCE = 4_000_000  # users x items
 
 
 class Recommender:
@@ -80,10 +79,11 @@ class Recommender:
             signals = []
             ranker = OutsideRanker(scorer)
         other_sources: Sequence[CandidateSource] = with_method(stages, "candidates")
+        retrieval = Retrieval(self.model, self.reader) if self.model and signals else AllItems()
         own_rerankers = with_method(stages, "rerank")
         return Pipeline(
-            filters=[Eligible(), *with_method(stages, "keep")],
-            sources=[EUCPG(self.source), *(other_sources or [AllItems()])],
+            filters=with_method(stages, "keep"),
+            sources=[EUCPG(self.source), *(other_sources or [retrieval])],
             signals=[*signals, *with_method(stages, "signals")],
             ranker=ranker,
             rerankers=[
@@ -129,7 +129,7 @@ class Recommender:
         """The network reads a block of users at a time, which is faster, and the same but for rounding."""
         selection = request if isinstance(request, Selection) else Selection(request, self.catalogue)
         contexts = iter(contexts)
-        while block := list(islice(contexts, min(USERS_AT_ONCE, math.ceil(CELLS_AT_ONCE / self.catalogue.items)))):
+        while block := list(islice(contexts, USERS_AT_ONCE)):
             tastes: list[Encoding | None] = [None] * len(block)
             if len(selection.basket):
                 tastes = self._encodings(block)

@@ -3,16 +3,16 @@
 import difflib
 import re
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from unbubble.errors import AmbiguousError, InputError, NotFoundError
+from unbubble.graph.arrays import flags
 from unbubble.graph.source import Bools, Catalogue, Floats, Ints
 from unbubble.graph.spelling import simplified, spelling_key
 from unbubble.graph.titles import titles_of
 from unbubble.recommender.conditions import groups_of, passing
-from unbubble.recommender.items import ItemList
 from unbubble.recommender.query import Query
 from unbubble.recommender.request import Request
 from unbubble.recommender.rerankers.caps import Cap
@@ -21,16 +21,15 @@ MOST_LEVELS = 10
 LEVEL_SEPARATOR = re.compile(r">|::|/|[\u203a»→]")
 
 
-class Eligible:
-    """What the request lets through, and the user has not had: unless they asked for repeats, and still like it."""
-
-    def keep(self, query: Query, items: ItemList) -> Bools:
-        is_open = ~query.context.barred  # [items]
-        if query.request.repeats:
-            is_open[query.context.repeatable] = True
-        if len(pins := query.selection.pins):
-            is_open[np.setdiff1d(pins, query.context.rejected)] = True
-        return (is_open & query.selection.allowed)[items.rows]
+def eligible(query: Query) -> Bools:
+    """[items]: what the request lets through and the user has not had, unless they asked for repeats and like it."""
+    is_open = ~query.context.barred
+    if query.request.repeats:
+        is_open[query.context.repeatable] = True
+    if len(pins := query.selection.pins):
+        is_open[np.setdiff1d(pins, query.context.rejected)] = True
+    is_open &= query.selection.allowed
+    return is_open
 
 
 class Selection:
@@ -55,25 +54,22 @@ class Selection:
         if unknown := [item for item in request.deny if item not in catalogue.rows]:
             self.notes.append(f"`deny` names ids that are not in the catalogue, such as {unknown[0][:80]!r}.")
         if len(self.basket):
-            self.allowed &= ~catalogue.with_variants(ItemList.of(self.basket, catalogue).mask())
+            self.allowed &= ~catalogue.with_variants(flags(self.basket, catalogue.items))
         for condition in request.where:
             self.allowed &= passing(condition, catalogue, self.notes)
         if request.allow is not None:
             catalogue.check_ids(request.allow)
             self.allowed &= self._mask(request.allow)
         if never:
-            self.allowed &= ~catalogue.genres[:, never].any(1)
+            self.allowed &= ~catalogue.in_genres(never)
         if self.only:
-            self.allowed &= catalogue.genres[:, self.only].any(1)
+            self.allowed &= catalogue.in_genres(self.only)
 
-    @cached_property
-    def spread_over(self) -> Floats:
-        """[items, genres]: without the genre that was asked for."""
-        asked_for = self.more + self.only if len(self.only) == 1 else self.more
-        if not asked_for:
-            return self.catalogue.genres
-        genres = self.catalogue.genres.copy()
-        genres[:, asked_for] = 0
+    def spread_over(self, rows: Ints) -> Floats:
+        """[rows, genres]: without the genre that was asked for."""
+        genres = self.catalogue.genres.take(rows, 0)
+        if asked_for := self.more + self.only if len(self.only) == 1 else self.more:
+            genres[:, asked_for] = 0
         return genres
 
     def why_unpinned(self, pinned: Iterable[int]) -> str | None:
@@ -102,7 +98,7 @@ class Selection:
 
     def _mask(self, ids: tuple[str, ...]) -> Bools:
         rows = self.catalogue.rows_of(ids)
-        return ItemList.of(rows[rows >= 0], self.catalogue).mask()
+        return flags(rows[rows >= 0], self.catalogue.items)
 
     def _columns(self, names: Iterable[str]) -> list[int]:
         """A name covers every spelling of its genre, and every genre below it: `Drinks` has `Drinks > Tea`."""

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from unbubble.graph.arrays import flags
 from unbubble.graph.source import Bools, Catalogue, Floats, Ints
 
 if TYPE_CHECKING:
@@ -26,6 +28,14 @@ class ItemList:
     fields: Mapping[str, np.ndarray] = field(default_factory=dict)  # [n] each
     paths: PathSearch | None = field(default=None, repr=False)
     """What E-UCPG found on its way to the candidates."""
+
+    _mask: Bools | None = field(default=None, repr=False)
+
+    @classmethod
+    def where(cls, is_here: Bools, catalogue: Catalogue) -> Self:
+        """From [items], which it keeps."""
+        rows = is_here.nonzero()[0]
+        return cls(catalogue, rows, np.zeros(len(rows), np.float32), _mask=is_here)
 
     @classmethod
     def of(cls, rows: Ints, catalogue: Catalogue) -> Self:
@@ -74,9 +84,22 @@ class ItemList:
 
     def mask(self) -> Bools:
         """[items]: true for the catalogue's items that are in this list."""
-        is_here = np.zeros(self.catalogue.items, bool)
-        is_here[self.rows] = True
-        return is_here
+        return flags(self.rows, self.catalogue.items) if self._mask is None else self._mask.copy()
+
+    @cached_property
+    def places(self) -> NDArray[np.uint32]:
+        """[items]: the place of each of the catalogue's items in this list, from 1; 0 for one that is not in it."""
+        places = np.zeros(self.catalogue.items, np.uint32)
+        places[self.rows] = np.arange(1, len(self.rows) + 1, dtype=np.uint32)
+        return places
+
+    def totals(self, rows: Ints, values: np.ndarray) -> Floats:
+        """[n]: for each item, the sum of the `values` that stand beside its row in `rows`."""
+        return np.bincount(self.places.take(rows), values, len(self.rows) + 1)[1:].astype(np.float32)
+
+    def score_of(self, row: int) -> float:
+        """-inf for an item that is not in this list."""
+        return float(self.scores[self.rows == row].max(initial=-np.inf))
 
     def dense_scores(self) -> Floats:
         """[items]: -inf for the catalogue's items that are not in this list."""

@@ -9,8 +9,9 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from unbubble.graph.arrays import log_softmax
+from unbubble.graph.arrays import ascending, flags, log_softmax
 from unbubble.graph.source import Bools
+from unbubble.recommender.filters import eligible
 from unbubble.recommender.items import ItemList
 from unbubble.recommender.query import Query
 from unbubble.recommender.rerankers.caps import one_per_product
@@ -64,13 +65,11 @@ class Pipeline:
     explainers: Sequence[Explainer]
 
     def __call__(self, query: Query) -> Outcome:
-        items = ItemList.of(np.arange(query.catalogue.items), query.catalogue)
-        for item_filter in self.filters:
-            items = items.take(item_filter.keep(query, items))
-        query, items = _pinning(query, items)
-        items = _union([source.candidates(query, items) for source in self.sources], items)
+        query, items = _pinning(query, self.allowed(query))
+        items = self.candidates(query, items)
         for signal in self.signals:
-            items = items.with_fields(**signal.signals(query, items))
+            if found := signal.signals(query, items):
+                items = items.with_fields(**found)
         ranked = _normalised(self.ranker.rank(query, items))
 
         remaining = one_per_product(ranked)
@@ -88,6 +87,17 @@ class Pipeline:
     def ranking_only(self) -> Self:
         """For those who read only `Outcome.ranked`."""
         return replace(self, rerankers=(), explainers=())
+
+    def allowed(self, query: Query) -> ItemList:
+        """The filters alone."""
+        items = ItemList.where(eligible(query), query.catalogue)
+        for item_filter in self.filters:
+            items = items.take(item_filter.keep(query, items))
+        return items
+
+    def candidates(self, query: Query, allowed: ItemList) -> ItemList:
+        """The sources alone."""
+        return _union([source.candidates(query, allowed) for source in self.sources], allowed)
 
     def page(self, query: Query, items: ItemList) -> ItemList:
         """The rerankers alone."""
@@ -107,16 +117,15 @@ def _pinning(query: Query, items: ItemList) -> tuple[Query, ItemList]:
     for row in query.selection.pins.tolist():
         if is_free[row] and len(pinned) < query.request.k:
             pinned.append(row)
-            is_free &= ~query.catalogue.with_variants(np.arange(len(is_free)) == row)
-    return replace(query, pinned=tuple(pinned)), items.take(is_free[items.rows])
+            is_free &= ~query.catalogue.with_variants(flags(np.array([row]), len(is_free)))
+    return replace(query, pinned=tuple(pinned)), ItemList.where(is_free, query.catalogue)
 
 
 def _union(parts: Sequence[ItemList], allowed: ItemList) -> ItemList:
     if len(parts) == 1:
         return parts[0]
     if max(map(len, parts)) < len(allowed):
-        is_candidate = np.logical_or.reduce([part.mask() for part in parts])  # [items]
-        allowed = allowed.take(is_candidate[allowed.rows])
+        allowed = ItemList.of(ascending(np.concatenate([part.rows for part in parts])), allowed.catalogue)
     return replace(allowed, paths=next((part.paths for part in parts if part.paths), None))
 
 

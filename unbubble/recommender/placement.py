@@ -6,11 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from unbubble.gnn.cells import cells_of
 from unbubble.gnn.hops import ModuleIndex
 from unbubble.gnn.indexing import EntityBags, rows
 from unbubble.gnn.model import Model
 from unbubble.graph.arrays import Alignment
 from unbubble.graph.source import Catalogue, Floats, GraphSource, Ints
+from unbubble.recommender.candidates.hops import HopTables
+from unbubble.recommender.census import Census
 
 RETRAIN_AT_DRIFT = 0.1
 RETRAIN_AT_NEW_ITEMS = 0.05
@@ -38,21 +41,39 @@ class PlacedModel:
         entity_vectors = _aligned(model.entity_vectors, entities)  # [entities, width]
         if len(new := np.flatnonzero(self.is_new)):
             self.items[torch.from_numpy(new)] = _from_neighbours(new, source, self.items, entity_vectors)
-        self.nodes = self.hops.to_hop_space(torch.cat([self.items, entity_vectors]))  # [nodes, H]
+        self.nodes = torch.cat([*map(self.hops.to_hop_space, (self.items, entity_vectors))])  # [nodes, H]
         self.relations = self.hops.to_hop_space(model.relation_vectors)  # [modules, H]
-        self.inner = torch.stack([module.get_parameter("inner") for module in self.hops.relations])  # [modules, H, H]
-        self.outer = torch.stack([module.get_parameter("outer") for module in self.hops.relations])  # [modules, H, H]
+        self._cells = items.take(model.cells.numpy()) if len(model.cells) else None
 
         self.tables = model.tables and model.tables.placed(items, source)
         self.ranker = model.ranker
         self.trained_views = model.views.numpy()  # [the model's items]
-        self.is_cold = items.take(self.trained_views) == 0  # [items]: nobody had chosen these in training
+        self._views = items.take(self.trained_views)  # [items]
+        self.is_cold = self._views == 0  # [items]: nobody had chosen these in training
         self.drift = items.drift(self.trained_views, catalogue.views)
         self.new_relations = [name for name in catalogue.schema.walked[:-1] if name not in described.relations]
 
-    def similarity(self, items: Ints) -> Floats:
-        """[all items], from 0 to 1: the squared cosine to the nearest of `items`."""
-        return (self._directions @ self._directions[items].T).amax(1).clamp(min=0).square().numpy()
+    @cached_property
+    def census(self) -> Census:
+        return Census.of(self._views)
+
+    @cached_property
+    def hop_tables(self) -> HopTables:
+        return HopTables(self.hops, self.modules, self.nodes, self.relations)
+
+    @cached_property
+    def cells(self) -> Ints:
+        """[items]: each one's cell in the approximate index. The new items have cells of their own."""
+        if self._cells is None:
+            return cells_of(self.items, self.bias).long().numpy()
+        cells = self._cells.astype(np.int64)
+        if len(new := torch.from_numpy(np.flatnonzero(self.is_new))):
+            cells[self.is_new] = cells.max() + 1 + cells_of(self.items[new], self.bias[new]).numpy()
+        return cells
+
+    def similarity(self, items: Ints, others: Ints) -> Floats:
+        """[items], from 0 to 1: the squared cosine to the nearest of `others`."""
+        return np.square(self.cosines(items, others).max(1))
 
     def cosines(self, items: Ints, others: Ints) -> Floats:
         """[items, others], from 0 to 1."""
@@ -61,7 +82,7 @@ class PlacedModel:
 
     @cached_property
     def _directions(self) -> Tensor:
-        return torch.nn.functional.normalize(self.items - self.items.mean(0))
+        return torch.nn.functional.normalize(centred := self.items - self.items.mean(0), out=centred)
 
     @property
     def staleness(self) -> str | None:

@@ -11,9 +11,9 @@ import numpy as np
 
 from unbubble.defaults import DEFAULT_DIVERSITY
 from unbubble.errors import UnknownUserError
-from unbubble.graph.arrays import genre_entropy
+from unbubble.graph.arrays import flags, genre_entropy
 from unbubble.graph.schema import LEVELS, LOVED_LEVEL, LOWEST_LIKED_LEVEL
-from unbubble.graph.source import BREAK, NO_HISTORY, Catalogue, Feedback, GraphSource, History, Ints
+from unbubble.graph.source import BREAK, NO_HISTORY, Bools, Catalogue, Feedback, GraphSource, History, Ints
 from unbubble.graph.standing import standing
 from unbubble.recommender.items import ItemList
 from unbubble.recommender.request import Request
@@ -71,26 +71,42 @@ class UserContext:
         self.history, self.levels = self._as_read()
         self.returning = now is not None and bool((self.history.time[-1:] <= now - BREAK).all())
         item = self.history.item  # [events]
-        self.latest_event = np.full(catalogue.items, -1)  # [items]
-        np.maximum.at(self.latest_event, item, np.arange(len(item)))
-        self.telling_event = self._telling_events()  # [items]
-        is_latest = self.latest_event[item] == np.arange(len(item))  # [events]
-        self.is_liked = is_latest & (self.levels[self.telling_event[item]] >= LOWEST_LIKED_LEVEL)  # [events]
+        latest, telling = self._events_by_item()  # [distinct] each
+        self.distinct_items: Ints = item[latest]
+        """In the order of their latest events."""
+        self.telling: Ints = telling
+        """For each of those, the event that says most of it."""
+        levels = self.levels[telling]  # [distinct]
+        self.likes = levels >= LOWEST_LIKED_LEVEL  # [distinct]
         if len(self.rejected):
-            self.is_liked &= ~np.isin(item, self.rejected)
-        self.distinct_items: Ints = item[is_latest]
-        self.liked_items: Ints = item[self.is_liked]
+            self.likes &= ~np.isin(self.distinct_items, self.rejected)
+        self.is_liked = flags(latest[self.likes], len(item))  # [events]
+        self.liked_items: Ints = self.distinct_items[self.likes]
 
-        self.genre_mix = catalogue.genres[self.distinct_items].sum(0)  # [genres]
-        self.liked_mix = catalogue.genres[item[is_latest & (self.levels[self.telling_event[item]] >= LOVED_LEVEL)]].sum(
-            0
-        )
+        genres = catalogue.genres.take(self.distinct_items, 0)  # [distinct, genres]
+        self.genre_mix = genres.sum(0)  # [genres]
+        self.liked_mix = genres[levels >= LOVED_LEVEL].sum(0)  # [genres]
         self.entropy = float(genre_entropy(self.genre_mix))
         is_used_up = schema.uses_up[self.choices.type] | ~np.isnan(self.choices.rating)  # [choices]
         self.had: Ints = self.choices.item[is_used_up]
-        barred = np.zeros(catalogue.items, bool)
-        barred[np.concatenate([self.had, self.rejected, self.excluded, np.array(list(self.feedback), np.int64)])] = True
-        self.barred = catalogue.with_variants(barred)  # [items]: those had, those with feedback, and those excluded
+        self._barred = np.concatenate([self.had, self.rejected, self.excluded, np.array(list(self.feedback), np.int64)])
+
+    @property
+    def barred(self) -> Bools:
+        """[items]: those had, those with feedback and those excluded, in every variant.
+
+        It is made afresh, as training holds thousands of contexts and a catalogue can be large.
+        """
+        return self.catalogue.with_variants(flags(self._barred, self.catalogue.items))
+
+    @property
+    def unseen(self) -> Bools:
+        """[items]: those with no event in the history."""
+        return ~flags(self.distinct_items, self.catalogue.items)
+
+    @cached_property
+    def telling_event(self) -> dict[int, int]:
+        return dict(zip(self.distinct_items.tolist(), self.telling.tolist(), strict=True))
 
     @classmethod
     def of(cls, user: str, source: GraphSource, now: int | None = None, fallback: bool = False) -> Self:
@@ -132,7 +148,7 @@ class UserContext:
 
     def profile(self) -> Profile:
         catalogue = self.catalogue
-        shares = self.genre_mix / max(1e-9, self.genre_mix.sum())
+        shares = self.genre_mix / max(1e-9, float(self.genre_mix.sum()))
         genres = np.argsort(-shares)[: np.count_nonzero(shares)]
         return Profile(
             user=self.user,
@@ -156,16 +172,17 @@ class UserContext:
                     del feedback[item]
         return feedback
 
-    def _telling_events(self) -> Ints:
-        """[items]: the event that says most of each. An opinion comes before the goal, and that before a look."""
+    def _events_by_item(self) -> tuple[Ints, Ints]:
+        """Each item's latest event, and the most telling: an opinion comes before the goal, and that before a look."""
         history, schema = self.history, self.catalogue.schema
-        if len(schema.types) == 1:
-            return self.latest_event
-        is_opinion = ~np.isnan(history.rating) | (self.levels == LEVELS)  # [events]
-        order = np.lexsort((self.levels * ~is_opinion, schema.means("goal")[history.type] & ~is_opinion, is_opinion))
-        telling = np.full(self.catalogue.items, -1)
-        telling[history.item[order]] = order  # of an item's events, the last in this order stays
-        return telling
+        latest = telling = _last_of_each(history.item, history.item.argsort(kind="stable"))
+        if len(schema.types) > 1:
+            is_opinion = ~np.isnan(history.rating) | (self.levels == LEVELS)  # [events]
+            is_goal = schema.means("goal")[history.type] & ~is_opinion
+            order = np.lexsort((self.levels * ~is_opinion, is_goal, is_opinion, history.item))
+            telling = _last_of_each(history.item, order)
+        by_time = latest.argsort()
+        return latest[by_time], telling[by_time]
 
     def _as_read(self) -> tuple[History, Ints]:
         """The events as the model should read them, and their levels."""
@@ -188,6 +205,14 @@ class UserContext:
         joined = events.extended(np.array([like.item for like in likes]), times)
         order = np.argsort(joined.time, kind="stable")
         return joined.take(order), np.append(levels, [LEVELS] * len(likes))[order]
+
+
+def _last_of_each(item: Ints, order: Ints) -> Ints:
+    """Of each item's events, the last in an order that groups them by item."""
+    grouped = item[order]
+    is_last = np.ones(len(order), bool)
+    is_last[:-1] = grouped[1:] != grouped[:-1]
+    return order[is_last]
 
 
 @dataclass(frozen=True, eq=False)

@@ -49,16 +49,16 @@ class WeightedSum:
 
 def _with_repeats(query: Query, items: ItemList, scores: Floats) -> Floats:
     """Mixes in what the user chose or viewed before, by how often and how lately, at the rate that they repeat."""
-    is_repeat = query.context.latest_event[items.rows] >= 0
+    is_repeat = ~query.context.unseen[items.rows]
     if not is_repeat.any():
         return scores
     chosen = query.context.choices.item  # [events]
     half_lives = (np.arange(len(chosen))[::-1] / query.settings.repeat_half_life).clip(max=LONGEST_DECAY)
-    weight = np.bincount(chosen, 0.5**half_lives, query.catalogue.items)  # [items]
-    rate = (len(chosen) - np.count_nonzero(weight) + PRIOR_REPEATS) / (len(chosen) + PRIOR_EVENTS)
+    weight = items.totals(chosen, 0.5**half_lives)  # [n]
+    rate = (len(chosen) - len(np.unique(chosen)) + PRIOR_REPEATS) / (len(chosen) + PRIOR_EVENTS)
     mixed = np.empty_like(scores)
     mixed[~is_repeat] = np.log1p(-rate) + log_softmax(scores[~is_repeat])
-    mixed[is_repeat] = np.log(rate) + log_softmax(np.log(weight[items.rows[is_repeat]]))
+    mixed[is_repeat] = np.log(rate) + log_softmax(np.log(weight[is_repeat]))
     return mixed
 
 
@@ -99,15 +99,14 @@ class OutsideRanker:
         if (rows < 0).any() and not self.has_warned:
             query.catalogue.check_ids(ids)
             self.has_warned = True
-        position = np.full(query.catalogue.items + 1, -1)  # in `items`, of each row and of -1
-        position[items.rows] = np.arange(len(items))
+        position = np.where(rows < 0, 0, items.places[rows]).astype(np.int64) - 1  # [given]: in `items`, or -1
         order = np.argsort(-scores, kind="stable")
-        order = order[(position[rows[order]] >= 0) & (scores[order] > -np.inf)]
+        order = order[(position[order] >= 0) & (scores[order] > -np.inf)]
         if len(np.unique(rows[order])) < len(order):
             raise InputError("An item has two scores, under two ways of writing its id. Give each item one.")
         rank = np.arange(1, len(order) + 1)
         logits = -query.settings.outside_sharpness * np.log(rank + query.settings.outside_offset)
-        scored = items.take(position[rows[order]])
+        scored = items.take(position[order])
         own_signals = sum(scored.fields.values())
         return scored.with_scores(logits + own_signals).with_fields(outside=scores[order])
 

@@ -37,6 +37,10 @@ class ListSettings(Frozen):
     """At a node of the tree, the log-probability that one nat of genre surprise is worth."""
     surprise_smoothing: Positive = 0.01
     """Added to a genre's share before its surprise is taken."""
+    exact_up_to: Annotated[int, Field(ge=0)] = 20_000
+    """In items. Every item of a catalogue this small is ranked; of a larger one, only the retrieved."""
+    retrieved: Count = 600
+    """The best by the encoder. Each table of neighbours proposes half as many, and each trend a quarter."""
 
     # Signals and the ranker. A learnt ranker has weighed the next four signals itself, so it sets their weights to 0.
     encoder_weight: Amount = 1

@@ -72,7 +72,7 @@ def bubble_of(context: UserContext, request: Request, population: Population, re
     items = context.distinct_items
     (outcome,) = recommender.run([context], request, recommender.pipeline.without_reasons())
     listed = catalogue.genres[[*outcome.query.pinned, *outcome.listed.rows]]  # [k, genres]
-    own, offered = (weights / max(1e-9, weights.sum()) for weights in (context.genre_mix, listed.sum(0)))
+    own, offered = (weights / max(1e-9, float(weights.sum())) for weights in (context.genre_mix, listed.sum(0)))
     standings, (trend, about_trend, bits) = _standings(items, context, population), _trend(items, context)
     having = np.count_nonzero(catalogue.genres[items], axis=0)  # [genres]
     is_main = (having >= MAIN_SHARE * len(items)) & (own >= MAIN_EXCESS * population.mix) & (own > 0)

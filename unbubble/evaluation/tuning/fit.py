@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from unbubble.errors import InputError
 from unbubble.evaluation.tuning.examples import Example, examples_of, stacked
 from unbubble.evaluation.tuning.lessons import Course, Curriculum, Lesson
 from unbubble.evaluation.tuning.spread import SPREADS, Spreads, Values, with_exposure, with_settings
+from unbubble.gnn.cells import cells_of
 from unbubble.gnn.ease import NO_DECAY, Spectrum
 from unbubble.gnn.model import Model
 from unbubble.gnn.ranker import Examples, fit_ranker
@@ -19,7 +21,6 @@ from unbubble.gnn.tables import ItemTables
 from unbubble.gnn.train import Trainer
 from unbubble.gnn.versions import Provenance
 from unbubble.graph.knowledge import KnowledgeGraph, table
-from unbubble.graph.snapshot import Snapshot
 from unbubble.progress import log, track
 from unbubble.recommender.engine import Recommender, saved_settings
 from unbubble.recommender.settings import FITTED, ListSettings
@@ -41,6 +42,8 @@ WITH_A_RANKER: Values = {
 }
 WHEN_MOVING: Values = {"likeness_weight": 0.5, "pathless_penalty": 0.5, "largest_bonus": 0, "popularity_discount": 0.25}
 """Where items come and go, one that reaches nobody is out of date, and a bonus would soon be so too."""
+WHEN_LARGE: Values = {"largest_bonus": 0}
+"""Lists have too few places to show every item of a large catalogue."""
 KEPT = {True: 0.92, False: 0.82}
 """By whether the log moves: the share of its accuracy with no diversity that the default list keeps."""
 STEPS_WHEN_MOVING = 0.5
@@ -80,13 +83,21 @@ def refit(model: Model, graph: KnowledgeGraph, seed: int, trainer: Trainer) -> M
         ranker=model.ranker,
         provenance=Provenance(warm_starts=model.provenance.warm_starts + 1),
     )
-    return with_exposure(fresh, Snapshot(graph))
+    return with_exposure(_indexed(fresh, graph), graph)
 
 
 def _trainable(graph: KnowledgeGraph) -> KnowledgeGraph:
     if graph.choices.empty:
         raise InputError(f"There are no events in {graph.name!r} to train on.")
     return replace(graph.all_available(), events=graph.choices, feedback=table("feedback"))
+
+
+def _is_retrieved(graph: KnowledgeGraph) -> bool:
+    return len(graph.items) > ListSettings().exact_up_to
+
+
+def _indexed(model: Model, graph: KnowledgeGraph) -> Model:
+    return replace(model, cells=cells_of(model.item_vectors, model.item_bias)) if _is_retrieved(graph) else model
 
 
 def _factors(graph: KnowledgeGraph, penalty: float) -> torch.Tensor:
@@ -105,7 +116,9 @@ class Fitting:
         self.values: Values = {"linear_penalty": float(round(penalty))}
         self.values |= {} if graph.schema.timed else {"linear_half_life": NO_DECAY}
         self.values |= (overrides or ListSettings()).model_dump(include=set(FITTED), exclude_unset=True)
-        self.tables = ItemTables.of(graph)
+        if _is_retrieved(graph):
+            self.values = WHEN_LARGE | self.values
+        self._judged: tuple[Model, Course, list[Lesson]] | None = None
         self.curriculum = curriculum = Curriculum.of(graph)
         self.has_ease = bool(not graph.schema.timed or curriculum is None or (overrides and overrides.linear_weight))
         """Where events have times, it tells the ranker nothing that the encoder and the neighbours do not."""
@@ -123,15 +136,20 @@ class Fitting:
         self.network = self._completed(final, graph, WITH_A_RANKER)
         self.examples = self._examples(curriculum, self._completed(earlier, curriculum.past, WITH_A_RANKER))
 
+    @cached_property
+    def tables(self) -> ItemTables:
+        return ItemTables.of(self.graph, self._judged[0].tables if self._judged else None)
+
     def model(self, without: Sequence[str] = ()) -> Model:
         """`without` are families of signals."""
         model = replace(self.network, tables=self.tables)
         if self.curriculum is None:
-            return with_exposure(model, Snapshot(self.graph))
+            return with_exposure(model, self.graph)
         log.info(f"Training the ranker on {len(self.examples.signals):,} moments of the past")
         ranker = fit_ranker(_blinded(self.examples, without), self.seed)
+        assert self._judged
         earlier, course, lessons = self._judged
-        model = with_exposure(replace(model, ranker=ranker), Snapshot(self.graph))
+        model = with_exposure(replace(model, ranker=ranker), self.graph)
         earlier = replace(earlier, ranker=ranker, exposure=model.exposure)
         spread, kept, ndcg = Spreads(earlier, course, lessons).widest(KEPT[self.curriculum.moves])
         _report(spread, kept)
@@ -144,19 +162,23 @@ class Fitting:
             model = replace(model, description=model.description.model_copy(update=about))
         if self.has_ease:
             model = replace(model, factors=_factors(graph, self.values["linear_penalty"]))
-        return with_settings(model, weights | self.values)
+        return with_settings(_indexed(model, graph), weights | self.values)
 
     def _examples(self, curriculum: Curriculum, earlier: Model) -> Examples:
         """Also keeps the lessons on which diversity will be judged: of the latest window, or else the sequels."""
         examples: list[Example] = []
-        for number, course in enumerate(curriculum.courses()):
-            model = replace(earlier, tables=ItemTables.of(course.graph, self.tables))
+        content = ItemTables.of(replace(self.graph, events=table("events")))
+        for course in curriculum.courses():
+            model = replace(earlier, tables=ItemTables.of(course.graph, content))
             lessons = list(curriculum.lessons(course))
-            made = examples_of(Recommender(model, course.source), course, lessons)
-            examples += track(made, len(lessons), f"Reading the past, {number + 1} of {len(curriculum.cut_offs) + 1}")
+            examples += track(
+                examples_of(Recommender(model, course.source), course, lessons), len(lessons), "Reading the past"
+            )
             judged = [lesson for lesson in lessons if lesson.kind in ("sequel", "window")]
-            if not number or (number == 1 and curriculum.moves and len(judged) >= FEWEST_JUDGED):
-                self._judged: tuple[Model, Course, list[Lesson]] = model, course, judged
+            is_latest = curriculum.moves and course.cut_off in curriculum.cut_offs[:1] and len(judged) >= FEWEST_JUDGED
+            if is_latest or (course.cut_off is None and not self._judged):
+                self._judged = model, course, judged
+            del model, course, lessons, judged  # before the next are built
         return stacked(examples)
 
 

@@ -108,11 +108,14 @@ class Curriculum:
         return int(lengths.quantile(0.02, "lower"))
 
     def courses(self) -> Iterator[Course]:
-        yield Course(self.past, None, has_network=True)
+        """The earliest window first, and the sequels last."""
         events = self.graph.events
-        for number, cut_off in enumerate(self.cut_offs):
-            then = replace(self.past, events=table("events", events[events["time"] < cut_off]))
-            yield Course(then, cut_off, has_network=not (number or self.moves))
+        for cut_off in reversed(self.cut_offs):
+            has_network = cut_off == self.cut_offs[0] and not self.moves
+            yield Course(
+                replace(self.past, events=table("events", events[events["time"] < cut_off])), cut_off, has_network
+            )
+        yield Course(self.past, None, has_network=True)
 
     def lessons(self, course: Course) -> Iterator[Lesson]:
         teacher = _Teacher(course.source.catalogue, np.random.default_rng(abs(course.cut_off or 0)))

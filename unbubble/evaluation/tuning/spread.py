@@ -12,15 +12,16 @@ from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K
 from unbubble.evaluation.tuning.examples import queries_of
 from unbubble.evaluation.tuning.lessons import Course, Lesson
 from unbubble.gnn.model import Model
+from unbubble.graph.arrays import best
+from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.snapshot import Snapshot
 from unbubble.graph.source import Floats
 from unbubble.parallel import blocks, on_every_core
 from unbubble.progress import track
-from unbubble.recommender.engine import USERS_AT_ONCE, Recommender
+from unbubble.recommender.engine import USERS_AT_ONCE, Recommender, saved_settings
 from unbubble.recommender.items import ItemList
 from unbubble.recommender.query import Query, UserContext
 from unbubble.recommender.request import Request
-from unbubble.recommender.rerankers.genres import best
 from unbubble.recommender.rerankers.steering import popularity_discount
 from unbubble.recommender.settings import ListSettings
 
@@ -47,10 +48,9 @@ class Spreads:
     """Ranks some lessons once, and then reranks them under each spread."""
 
     def __init__(self, model: Model, course: Course, lessons: Sequence[Lesson]) -> None:
-        self.model = model
-        self.source = course.source
-        recommender = Recommender(model, self.source)
-        some = lessons[: min(MOST_JUDGED, max(100, MOST_CELLS // recommender.catalogue.items))]
+        self.recommender = recommender = Recommender(model, course.source)
+        is_exact = recommender.catalogue.items <= recommender.settings.exact_up_to
+        some = lessons[: min(MOST_JUDGED, MOST_CELLS // recommender.catalogue.items) if is_exact else MOST_JUDGED]
         self._ranked: list[tuple[Lesson, Query, ItemList]] = []
         for lesson, query in queries_of(recommender, course, some):
             ranked = recommender.pipeline.ranking_only()(query).ranked
@@ -69,23 +69,26 @@ class Spreads:
 
     def ndcg(self, spread: Values, diversity: float) -> float:
         """At 10, with each lesson counted by its weight."""
-        recommender = Recommender(with_settings(self.model, spread), self.source)
+        recommender = self.recommender
+        settings = recommender.settings.model_copy(update=spread)
+        request = Request(diversity=diversity)
         discount = 1 / np.log2(np.arange(DEFAULT_K) + 2)
         figures = []
         for lesson, query, items in self._ranked:
-            asked = replace(query, request=Request(diversity=diversity), settings=recommender.settings)
+            asked = replace(query, request=request, settings=settings)
             is_hit = np.isin(recommender.pipeline.page(asked, items).rows, lesson.targets)
             figures.append(discount[: len(is_hit)] @ is_hit / discount[: len(lesson.targets)].sum())
         weights = [lesson.weights.sum() for lesson, _, _ in self._ranked]
         return float(np.average(figures, weights=weights)) if figures else 0
 
 
-def with_exposure(model: Model, source: Snapshot) -> Model:
+def with_exposure(model: Model, graph: KnowledgeGraph) -> Model:
     """The model, with the bonus that each item needs to enter the first page of `exposure_quota` users."""
-    recommender = Recommender(model, source)
-    settings = recommender.settings
+    settings = saved_settings(model)
     if not settings.largest_bonus:
         return replace(model, exposure=torch.zeros_like(model.exposure))
+    source = Snapshot(graph)
+    recommender = Recommender(model, source)
     catalogue = source.catalogue
     now = catalogue.clock()
     users = source.users[:: math.ceil(len(source.users) / MOST_EXPOSURE_USERS)]

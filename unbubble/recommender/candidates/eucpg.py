@@ -18,6 +18,8 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
+from unbubble.compiled import compiled
+from unbubble.graph.arrays import ascending
 from unbubble.graph.source import Bools, Edges, Floats, GraphSource, Ints, ranges
 from unbubble.recommender.items import ItemList
 from unbubble.recommender.query import Query
@@ -40,7 +42,8 @@ class Paths(NamedTuple):
         return cls(anchors, np.zeros_like(anchors), anchors, probability)
 
     def take(self, which: Ints | Bools) -> Self:
-        return type(self)(*(column[which] for column in self))  # type: ignore[arg-type]
+        index = which.nonzero()[0] if which.dtype == bool else which
+        return type(self)(*[column[index] for column in self])  # type: ignore[arg-type]
 
 
 class PathSearch(NamedTuple):
@@ -61,7 +64,7 @@ class LayoutTree(NamedTuple):
     @classmethod
     def from_profile(cls, profile: Floats, settings: ListSettings) -> Self:
         """Leaves are shared as seats are by D'Hondt's method."""
-        divisors = np.arange(1, settings.most_per_metapath + 1)
+        divisors = np.arange(1, settings.most_per_metapath + 1, dtype=np.float32)
         claims = profile[:, None] ** settings.profile_power / divisors  # [metapaths, most_per_metapath]
         seats = min(settings.path_budget, claims.size)
         leaves = (claims >= np.partition(claims, -seats, axis=None)[-seats]).sum(1)
@@ -79,8 +82,7 @@ class EUCPG:
         if query.encoding is None:
             return items.head(0)
         search = self._search(query, query.encoding.policy, items.mask() & ~query.context.barred)
-        is_reached = ItemList.of(search.leaves.node, query.catalogue).mask()
-        return replace(items.take(is_reached[items.rows]), paths=search)
+        return replace(ItemList.of(ascending(search.leaves.node), query.catalogue), paths=search)
 
     def _search(self, query: Query, policy: PathPolicy, is_wanted: Bools) -> PathSearch:
         catalogue = query.catalogue
@@ -89,14 +91,16 @@ class EUCPG:
         is_open = np.concatenate([is_wanted, np.ones(len(catalogue.reach), bool)])  # [nodes]
 
         def extended(paths: Paths, edges: Edges) -> tuple[Paths, Ints]:
-            """Every path along every edge that leaves its node, and the relation that each new path took."""
-            edges = edges.take(catalogue.passable[edges.tail])
-            first = np.searchsorted(edges.head, paths.node)  # [paths]
-            count = np.searchsorted(edges.head, paths.node, "right") - first  # [paths]
-            edge = ranges(first, count)  # [longer paths]
-            longer = paths.take(np.arange(len(first)).repeat(count))
-            probability = longer.probability * policy.hop(edges)[edge]
-            return longer._replace(node=edges.tail[edge], probability=probability), edges.relation[edge]
+            """Every path along every edge from its node to an open one, and the relation that each new path took."""
+            edges = edges.take(catalogue.passable.take(edges.tail))
+            usable = is_open.take(edges.tail).nonzero()[0]
+            head = edges.head[usable]
+            first = head.searchsorted(paths.node)  # [paths]
+            count = head.searchsorted(paths.node, "right") - first  # [paths]
+            edge = usable.take(ranges(first, count))  # [longer paths]
+            probability = paths.probability.repeat(count) * policy.hop(edges).take(edge)
+            longer = Paths(paths.anchor.repeat(count), paths.metapath.repeat(count), edges.tail.take(edge), probability)
+            return longer, edges.relation.take(edge)
 
         def pruned(paths: Paths, keep: Ints) -> Paths:
             diversity = query.diversity_scale * query.settings.tree_diversity
@@ -104,25 +108,18 @@ class EUCPG:
 
         anchors = pruned(Paths.at_anchors(policy.anchors, policy.first_hop), np.array([query.settings.anchors]))
 
-        anchor_edges = self.source.expand(np.unique(anchors.node), modules.walked)
+        anchor_edges = self.source.expand(ascending(anchors.node), modules.walked)
         second, relation = extended(anchors, anchor_edges)
         second = second._replace(metapath=modules.of_relation[relation])
-        second = pruned(second.take(is_open[second.node]), tree.second)
+        second = pruned(second, tree.second)
         at_items = second.take(second.node < catalogue.items)
         at_entities = second.take(second.node >= catalogue.items)
 
-        third, _ = extended(at_entities, self.source.expand(np.unique(at_entities.node), modules.reversible))
-        third = pruned(third.take(is_open[third.node]), tree.third)
+        third, _ = extended(at_entities, self.source.expand(ascending(at_entities.node), modules.reversible))
+        third = pruned(third, tree.third)
         ended = [at_items, third]
         leaves = Paths._make(map(np.concatenate, zip(*ended, strict=True)))
         return PathSearch(modules.walked, anchors, anchor_edges, leaves)
-
-
-class AllItems:
-    """The encoder scores the whole catalogue anyway, so an item that no path reaches can compete too."""
-
-    def candidates(self, query: Query, items: ItemList) -> ItemList:
-        return items
 
 
 def keep_best(paths: Paths, keep: Ints, genres: Floats, diversity: float, smoothing: float) -> Paths:
@@ -131,18 +128,56 @@ def keep_best(paths: Paths, keep: Ints, genres: Floats, diversity: float, smooth
     A child's merit is its log-probability, plus `diversity` times the surprise of its genres under the metapath's own
     genre mix: the rate at which the child raises the entropy of that path set. An entity has its anchor's genres.
     """
-    _, a_path, child = np.unique(paths.node * len(keep) + paths.metapath, return_index=True, return_inverse=True)
-    probability = np.bincount(child, paths.probability)  # [children]
-    metapath = paths.metapath[a_path]  # [children]
-    merit = np.log(probability + 1e-30)  # [children]
-    if diversity:
-        node = paths.node[a_path]
-        own = genres[np.where(node < len(genres), node, paths.anchor[a_path])]  # [children, genres]
-        weight = (metapath == np.arange(len(keep))[:, None]) * probability.astype(np.float32)  # [metapaths, children]
-        mix = np.einsum("mc,cg->mg", weight, own)  # [metapaths, genres]
-        surprise = -np.log(mix / mix.sum(1, keepdims=True).clip(min=1e-30) + smoothing)
-        merit += diversity * np.einsum("cg,cg->c", own, surprise[metapath])
-    order = np.lexsort((-merit, metapath))
-    rank = np.empty_like(order)  # [children]: within each one's metapath
-    rank[order] = np.arange(len(order)) - np.searchsorted(metapath[order], metapath[order])
-    return paths.take((rank < keep[metapath])[child])
+    if (np.bincount(paths.metapath, minlength=len(keep)) <= keep).all():
+        return paths
+    key = paths.node * len(keep) + paths.metapath  # [paths]
+    order = (key * len(key) + np.arange(len(key))).argsort()
+    child, metapath, merit = _children(paths, order, len(keep), genres, float(diversity), float(smoothing))
+    return paths.take(_within_quota((-merit).argsort(), metapath, keep).take(child))
+
+
+@compiled
+def _children(
+    paths: Paths, order: Ints, metapaths: int, genres: Floats, diversity: float, smoothing: float
+) -> tuple[Ints, Ints, Floats]:
+    """`order` groups the paths by node and metapath. Returns each path's child, and each child's metapath and merit."""
+    child = np.empty(len(order), np.int64)
+    metapath = np.empty(len(order), np.int64)
+    item = np.empty(len(order), np.int64)  # whose genres each child has
+    probability = np.zeros(len(order), np.float32)
+    children, previous = 0, -1
+    for path in order:
+        node = paths.node[path]
+        if node != previous or paths.metapath[path] != metapath[children - 1]:
+            metapath[children] = paths.metapath[path]
+            item[children] = node if node < len(genres) else paths.anchor[path]
+            children, previous = children + 1, node
+        child[path] = children - 1
+        probability[children - 1] += paths.probability[path]
+
+    mix = np.zeros((metapaths, genres.shape[1]), np.float32)
+    for one in range(children):
+        for genre in range(genres.shape[1]):
+            mix[metapath[one], genre] += probability[one] * genres[item[one], genre]
+    surprise = np.empty_like(mix)
+    for kind in range(metapaths):
+        total = max(mix[kind].sum(), 1e-30)
+        for genre in range(genres.shape[1]):
+            surprise[kind, genre] = -diversity * np.log(mix[kind, genre] / total + smoothing)
+    merit = np.empty(children, np.float32)
+    for one in range(children):
+        value = np.log(probability[one] + np.float32(1e-30))
+        for genre in range(genres.shape[1]):
+            value += genres[item[one], genre] * surprise[metapath[one], genre]
+        merit[one] = value
+    return child, metapath[:children], merit
+
+
+@compiled
+def _within_quota(best_first: Ints, group: Ints, quota: Ints) -> Bools:
+    is_kept = np.empty(len(group), np.bool_)
+    left = quota.copy()
+    for one in best_first:
+        is_kept[one] = left[group[one]] > 0
+        left[group[one]] -= 1
+    return is_kept

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unbubble.graph.arrays import row_cuts
+from unbubble.graph.arrays import ascending, flags, row_cuts
 from unbubble.graph.schema import LEVELS, LOVED_LEVEL
-from unbubble.graph.source import Edges, GraphSource, Ints
+from unbubble.graph.source import Floats, GraphSource, Ints, ranges
 from unbubble.graph.spelling import says_nothing
 from unbubble.recommender.candidates.eucpg import Paths, PathSearch
-from unbubble.recommender.explain.links import Citation, LinkFinder
+from unbubble.recommender.explain.links import Citation, Links, links_between, through_entities
+from unbubble.recommender.items import ItemList
 from unbubble.recommender.query import Query
 
 if TYPE_CHECKING:
@@ -35,10 +35,15 @@ class Closeness:
             near.data *= near.data >= row_cuts(row, near.data, self.ranks)[row]
         return near.maximum(near.T).tocsr()
 
-    def of(self, item: int) -> dict[int, float]:
-        """The cosine of each close item."""
-        own = slice(*self._close.indptr[item : item + 2])
-        return dict(zip(self._close.indices[own].tolist(), self._close.data[own].tolist(), strict=True))
+    def between(self, items: Ints, others: ItemList) -> Floats:
+        """[items, others]: the cosine of each close pair, and else 0."""
+        close = self._close
+        start = close.indptr[items].astype(np.int64)
+        count = close.indptr[items + 1] - start
+        pairs = ranges(start, count)
+        cosine = np.zeros((len(items), 1 + len(others)), np.float32)
+        cosine[np.arange(len(items)).repeat(count), others.places[close.indices[pairs]]] = close.data[pairs]
+        return cosine[:, 1:]
 
 
 class Citer:
@@ -53,88 +58,90 @@ class Citer:
     def __init__(
         self, source: GraphSource, query: Query, search: PathSearch | None, items: Ints, closeness: Closeness | None
     ) -> None:
-        self.close = {item: closeness.of(item) if closeness else {} for item in items.tolist()}
         self.source = source
         self.catalogue = source.catalogue
         self.context = query.context
         self.settings = query.settings
-        self.items = items
+        self.items = ItemList.of(items, self.catalogue)
+        self.liked = liked = ItemList.of(self.context.liked_items, self.catalogue)
         self.search = search = search or _latest_likes(source, query)
         self.edges = source.expand(np.sort(items), search.relations)
-        self.liked = set(self.context.liked_items.tolist())
-        telling = self.context.telling_event[self.context.liked_items]  # [liked]
+        self.close = closeness.between(items, liked) if closeness else np.zeros((len(items), len(liked)), np.float32)
+
+        settings = self.settings
+        telling = self.context.telling[self.context.likes]  # [liked]
         levels = self.context.levels[telling]
-        stars_short = np.where(  # a look is no lukewarm rating
-            np.isnan(self.context.history.rating[telling]), (LEVELS - levels).clip(max=1), LEVELS - levels
-        )
-        by_stars = np.array([1, self.settings.four_star_weight, self.settings.three_star_weight])
-        self.rating_weight = dict(zip(self.context.liked_items.tolist(), by_stars[stars_short].tolist(), strict=True))
-        self.loved = set(self.context.liked_items[levels >= LOVED_LEVEL].tolist())
-        self.times_cited: dict[int, int] = defaultdict(int)
-        self.first_hop = dict(zip(search.anchors.node.tolist(), search.anchors.probability.tolist(), strict=True))
-        self.flow: dict[tuple[int, int], float] = defaultdict(float)  # by anchor and item
-        leaves = search.leaves.take(np.isin(search.leaves.node, items, kind="table"))
-        for anchor, _, item, probability in zip(*(column.tolist() for column in leaves), strict=True):
-            self.flow[anchor, item] += probability
+        is_look = np.isnan(self.context.history.rating[telling])  # which is no lukewarm rating
+        stars_short = np.where(is_look, np.minimum(LEVELS - levels, 1), LEVELS - levels)
+        self.is_loved = levels >= LOVED_LEVEL  # [liked]
+        self.weight = np.array([1, settings.four_star_weight, settings.three_star_weight])[stars_short]  # [liked]
+        """By its rating, and by how often the list has cited it so far."""
+        self.pruned = np.full(len(liked), settings.pruned_probability * settings.older_anchor_probability)  # [liked]
+        self.pruned[_at(liked, search.anchors.node)] = settings.pruned_probability * search.anchors.probability
+        leaves = search.leaves.take(self.items.places.take(search.leaves.node) > 0)
+        self.flow = np.zeros(self.close.shape)  # [items, liked]
+        np.add.at(self.flow, (_at(self.items, leaves.node), _at(liked, leaves.anchor)), leaves.probability)
 
     def one_each(self) -> list[Citation | None]:
         """An item that the user chose or looked at before is its own reason."""
         links = self._links(thorough=False)
+        anchor, merit = self._merits(links)
         citations = []
-        for item in self.items.tolist():
-            cited = Citation(item, ()) if item in self.liked else next(iter(self._ranked(item, links[item])), None)
-            citations.append(cited)
+        for item in self.items.rows.tolist():
+            cited: Citation | None
+            if self.liked.places[item]:
+                cited = Citation(item, ())
+            elif len(own := (links.item == item).nonzero()[0]):
+                cited = links.citation(own[(merit[own] * self.weight[anchor[own]]).argmax()], self.catalogue)
+            else:
+                cited = self._by_genre(item) or self._by_hub(item)
             if cited:
-                self.times_cited[cited.anchor] += 1
+                self.weight[self.liked.places[cited.anchor] - 1] *= self.settings.anchor_reuse
+            citations.append(cited)
         return citations
 
     def all_of(self, item: int) -> list[Citation]:
-        """The links to one item from anything that the user ever liked, best first."""
-        return self._ranked(item, self._links(thorough=True)[item])
+        """The links to its one item from anything that the user ever liked, best first."""
+        links = self._links(thorough=True)
+        anchor, merit = self._merits(links)
+        order = np.argsort(-merit * self.weight[anchor], kind="stable")
+        found = dict.fromkeys(links.citation(link, self.catalogue) for link in order)
+        return list(found or filter(None, [self._by_genre(item) or self._by_hub(item)]))
 
-    def _ranked(self, item: int, links: dict[Citation, float]) -> list[Citation]:
-        if links:
-            close = self.close[item]
+    def _merits(self, links: Links) -> tuple[Ints, np.ndarray]:
+        """[links] each: the anchor's place among the liked, and the merit before that anchor's weight."""
+        item, anchor = _at(self.items, links.item), _at(self.liked, links.anchor)
+        nearness = 1 + self.settings.close_weight * self.close[item, anchor]
+        flow = (self.flow[item, anchor] + self.pruned[anchor]) ** self.settings.flow_power
+        return anchor, links.appeal * nearness * flow
 
-            def merit(link: Citation) -> float:
-                nearness = 1 + self.settings.close_weight * close.get(link.anchor, 0)
-                return links[link] * nearness * self._weight(link.anchor, self.flow[link.anchor, item])
+    def _unsettled(self, links: Links) -> Ints:
+        """The items with no link; or with a favourite that is close to them, and no good link from such a one."""
+        item, anchor = _at(self.items, links.item), _at(self.liked, links.anchor)
+        is_close = (self.close > 0) & self.is_loved  # [items, liked]
+        has_link = flags(item, len(self.items))
+        has_good_link = flags(item[is_close[item, anchor] & (links.appeal >= 1)], len(self.items))
+        is_settled = has_good_link | (has_link & ~is_close.any(1)) | (self.liked.places[self.items.rows] > 0)
+        return self.items.rows[~is_settled]
 
-            return sorted(links, key=merit, reverse=True)
-        last_resort = self._by_genre(item) or self._by_hub(item)
-        return [last_resort] if last_resort else []
-
-    def _is_settled(self, item: int, links: dict[Citation, float]) -> bool:
-        """Whether it has a good link from a favourite that is close to it, or no favourite is."""
-        close = self.close[item].keys() & self.loved
-        return bool(links) and (not close or any(link.anchor in close and links[link] >= 1 for link in links))
-
-    def _links(self, thorough: bool) -> dict[int, dict[Citation, float]]:
+    def _links(self, thorough: bool) -> Links:
         """Older likes than the anchors take one more expansion, made if `thorough` or for an item that needs it."""
-        edges = self.edges.take(self.catalogue.passable[self.edges.tail])
-        finder = self._finder(edges, self.search.anchor_edges)
-        links = {item: finder.links(item) for item in self.items.tolist()}
-        unlinked = [
-            item
-            for item, found in links.items()
-            if thorough or not (item in self.liked or self._is_settled(item, found))
-        ]
-        if not unlinked:
+        catalogue = self.catalogue
+        edges = self.edges.take(catalogue.passable.take(self.edges.tail))
+        links = links_between(
+            self.items.rows, edges, self.liked.rows, self.search.anchor_edges, catalogue, self.settings
+        )
+        if not len(unsettled := self.items.rows if thorough else self._unsettled(links)):
             return links
-        entities = edges.tail[np.isin(edges.head, unlinked) & (edges.tail >= self.catalogue.items)]
-        to_likes = self.source.expand(np.unique(entities), self.search.relations[:-1])
-        to_likes = to_likes.take(np.isin(to_likes.tail, self.context.liked_items))
-        finder = self._finder(edges, to_likes._replace(head=to_likes.tail, tail=to_likes.head))
-        return links | {item: links[item] | finder.links(item) for item in unlinked}
+        edges = edges.take(flags(unsettled, catalogue.items).take(edges.head) & (edges.tail >= catalogue.items))
+        to_likes = self.source.expand(ascending(edges.tail), self.search.relations[:-1])
+        to_likes = to_likes.take(self.liked.places.take(to_likes.tail) > 0)
+        from_likes = to_likes._replace(head=to_likes.tail, tail=to_likes.head)
+        return links.joined(through_entities(edges, from_likes, catalogue, self.settings))
 
-    def _finder(self, item_edges: Edges, anchor_edges: Edges) -> LinkFinder:
-        return LinkFinder(self.items, item_edges, self.context.liked_items, anchor_edges, self.catalogue, self.settings)
-
-    def _weight(self, anchor: int, flow: float = 0) -> float:
-        settings = self.settings
-        pruned = settings.pruned_probability * self.first_hop.get(anchor, settings.older_anchor_probability)
-        reuse = settings.anchor_reuse ** self.times_cited[anchor]
-        return (flow + pruned) ** settings.flow_power * self.rating_weight[anchor] * reuse
+    def _unlinked_weight(self, anchors: Ints) -> np.ndarray:
+        place = _at(self.liked, anchors)
+        return self.pruned[place] ** self.settings.flow_power * self.weight[place]
 
     def _by_genre(self, item: int) -> Citation | None:
         """With no other link: the liked item whose genres are most alike, through the rarest one that they share."""
@@ -144,7 +151,7 @@ class Citer:
         if not overlap.any():
             return None
         liked = liked[overlap > 0]
-        weight = np.array([self._weight(anchor) for anchor in liked.tolist()]) ** self.settings.genre_anchor_power
+        weight = self._unlinked_weight(liked) ** self.settings.genre_anchor_power
         anchor = int(liked[(overlap[overlap > 0] * weight).argmax()])
         owner, genre = catalogue.genre_links
         shared = np.intersect1d(genre[owner == item], genre[owner == anchor])
@@ -157,8 +164,14 @@ class Citer:
         catalogue = self.catalogue
         edges = self.edges.take((self.edges.head == item) & (self.edges.tail >= catalogue.items))
         edges = edges.take(catalogue.reach[edges.tail - catalogue.items] <= self.settings.widest_link * catalogue.items)
-        links = self._finder(edges, self.search.anchor_edges).links(item)
-        return max(links, key=lambda link: links[link] * self._weight(link.anchor), default=None)
+        links = through_entities(edges, self.search.anchor_edges, catalogue, self.settings)
+        merit = links.appeal * self._unlinked_weight(links.anchor)
+        return links.citation(merit.argmax(), catalogue) if len(merit) else None
+
+
+def _at(items: ItemList, rows: Ints) -> Ints:
+    """The positions of some rows in a list that holds them."""
+    return items.places.take(rows).astype(np.int64) - 1
 
 
 def _latest_likes(source: GraphSource, query: Query) -> PathSearch:

@@ -1,13 +1,14 @@
 """The links between two items, how good a reason each makes, and how it is said."""
 
 import re
-from collections import defaultdict
-from typing import NamedTuple
+from functools import lru_cache
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from unbubble.graph.schema import POSITIVE, Relation
-from unbubble.graph.source import Bools, Catalogue, Edges, Ints
+from unbubble.graph.arrays import flags
+from unbubble.graph.schema import POSITIVE
+from unbubble.graph.source import Bools, Catalogue, Edges, Floats, Ints, ranges
 from unbubble.graph.spelling import says_nothing
 from unbubble.recommender.results import Node
 from unbubble.recommender.settings import ListSettings
@@ -53,65 +54,79 @@ def sentence(clause: str) -> str:
     return clause if clause.endswith(".") else f"{clause}."
 
 
-class LinkFinder:
-    """Joins the edges that leave some `items` to the edges that leave the anchors."""
+class Links(NamedTuple):
+    """Each field is [links]. A co-viewing link has -1 for its entity and its relations."""
 
-    def __init__(
-        self,
-        items: Ints,
-        item_edges: Edges,
-        liked: Ints,
-        anchor_edges: Edges,
-        catalogue: Catalogue,
-        settings: ListSettings,
-    ) -> None:
-        self.catalogue = catalogue
-        self.settings = settings
+    item: Ints
+    anchor: Ints
+    entity: Ints
+    first: Ints
+    last: Ints
+    viewers: Ints
+    appeal: Floats
 
-        def ends(own: Ints, edges: Edges) -> Bools:
-            """[nodes]: true for one side's own items, and for their entities."""
-            is_end = np.zeros(len(catalogue.ids), bool)
-            is_end[own] = True
-            is_end[edges.tail[edges.tail >= catalogue.items]] = True
-            return is_end
+    def joined(self, *others: Self) -> Self:
+        return type(self)(*map(np.concatenate, zip(self, *others, strict=True)))
 
-        arriving = anchor_edges.take(ends(items, item_edges)[anchor_edges.tail])
-        leaving = item_edges.take(ends(liked, anchor_edges)[item_edges.tail])
-        self._from_anchors = _grouped(arriving.tail, arriving.head, arriving)
-        self._from_items = _grouped(leaving.head, leaving.tail, leaving)
-
-    def links(self, item: int) -> dict[Citation, float]:
-        """Every link between the item and a liked one, with its appeal."""
-        catalogue = self.catalogue
+    def citation(self, link: int | np.integer, catalogue: Catalogue) -> Citation:
+        anchor, entity = int(self.anchor[link]), int(self.entity[link])
+        if entity < 0:
+            return Citation(anchor, (catalogue.schema.also,), viewers=int(self.viewers[link]))
         relations = catalogue.schema.relations
-        coviewing = (catalogue.schema.also,)
-        links = {
-            Citation(anchor, coviewing, viewers=viewers): COVIEWING_APPEAL
-            for anchor, _, viewers in self._from_anchors[item]
-        }
-        for node, last, viewers in self._from_items[item]:
-            if node < catalogue.items:
-                links[Citation(node, coviewing, viewers=viewers)] = COVIEWING_APPEAL
-            elif not says_nothing(catalogue.names[node]):
-                for anchor, first, _ in self._from_anchors[node]:
-                    if anchor != item and (appeal := self._appeal(relations[first], relations[last], node)):
-                        links[Citation(anchor, (relations[first].name, relations[last].name), node)] = appeal
-        return links
-
-    def _appeal(self, first: Relation, last: Relation, entity: int) -> float:
-        settings = self.settings
-        if first is not last:
-            return settings.change_of_role * min(first.appeal, last.appeal) if first.verb and last.verb else 0
-        if first.kind == "person":
-            return first.appeal
-        reach = self.catalogue.reach[entity - self.catalogue.items]
-        return first.appeal * min(1, settings.specific_topic / reach) ** settings.topic_power
+        return Citation(anchor, (relations[self.first[link]].name, relations[self.last[link]].name), entity)
 
 
-def _grouped(end: Ints, other_end: Ints, edges: Edges) -> dict[int, list[tuple[int, int, int]]]:
-    """For each `end`: the other end, the relation and the viewers of its edges."""
-    groups = defaultdict(list)
-    described = zip(other_end.tolist(), edges.relation.tolist(), edges.viewers.tolist(), strict=True)
-    for node, edge in zip(end.tolist(), described, strict=True):
-        groups[node].append(edge)
-    return groups
+def links_between(
+    items: Ints, item_edges: Edges, liked: Ints, anchor_edges: Edges, catalogue: Catalogue, settings: ListSettings
+) -> Links:
+    """Every link between the items and the liked ones that these edges make. `anchor_edges` leave some of the liked."""
+    arriving = anchor_edges.take(flags(items, len(catalogue.ids)).take(anchor_edges.tail))
+    leaving = item_edges.take(flags(liked, len(catalogue.ids)).take(item_edges.tail))
+    return _coviewing(arriving.tail, arriving.head, arriving.viewers).joined(
+        through_entities(item_edges, anchor_edges, catalogue, settings),
+        _coviewing(leaving.head, leaving.tail, leaving.viewers),
+    )
+
+
+def _coviewing(item: Ints, anchor: Ints, viewers: Ints) -> Links:
+    none = np.full(len(item), -1)
+    return Links(item, anchor, none, none, none, viewers, np.full(len(item), COVIEWING_APPEAL, np.float32))
+
+
+def through_entities(item_edges: Edges, anchor_edges: Edges, catalogue: Catalogue, settings: ListSettings) -> Links:
+    """Joins the edges that leave some items to the edges that leave the anchors."""
+    is_shared = flags(item_edges.tail, len(catalogue.ids)).take(anchor_edges.tail) & (
+        anchor_edges.tail >= catalogue.items
+    )
+    arriving = is_shared.nonzero()[0]
+    arriving = arriving[anchor_edges.tail[arriving].argsort(kind="stable")]
+    tails = anchor_edges.tail[arriving]
+    start = tails.searchsorted(item_edges.tail)  # [item edges]
+    count = tails.searchsorted(item_edges.tail, "right") - start  # [item edges]
+    own = item_edges.take(np.arange(len(count)).repeat(count))  # [links]
+    other = anchor_edges.take(arriving[ranges(start, count)])  # [links]
+
+    roles = _roles(catalogue)
+    first, last = other.relation, own.relation
+    specific = np.minimum(1, settings.specific_topic / catalogue.reach[own.tail - catalogue.items])
+    in_one_role = roles.appeal[first] * np.where(roles.is_person[first], 1, specific**settings.topic_power)
+    appeal = np.where(first == last, in_one_role, settings.change_of_role * roles.in_two[first, last])
+    is_empty = np.fromiter((says_nothing(catalogue.names[entity]) for entity in own.tail.tolist()), bool)
+    kept = ((appeal > 0) & (own.head != other.head) & ~is_empty).nonzero()[0]
+    columns = own.head, other.head, own.tail, first, last, own.viewers, appeal.astype(np.float32)
+    return Links._make([column.take(kept) for column in columns])
+
+
+class _Roles(NamedTuple):
+    appeal: np.ndarray  # [relations]
+    is_person: Bools  # [relations]
+    in_two: np.ndarray  # [relations, relations]: the appeal of someone who had both, or 0 if that can't be said
+
+
+@lru_cache(maxsize=2)
+def _roles(catalogue: Catalogue) -> _Roles:
+    relations = catalogue.schema.relations
+    appeal = np.array([relation.appeal for relation in relations], float)
+    sayable = appeal * [bool(relation.verb) for relation in relations]
+    is_person = np.array([relation.kind == "person" for relation in relations], bool)
+    return _Roles(appeal, is_person, np.minimum.outer(sayable, sayable))

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from unbubble.recommender.candidates.retrieval import TheseItems
 from unbubble.recommender.engine import Recommender
 from unbubble.recommender.explain import wording
 from unbubble.recommender.explain.citation import Citer
 from unbubble.recommender.pipeline import Outcome
-from unbubble.recommender.query import UserContext
+from unbubble.recommender.query import Query, UserContext
 from unbubble.recommender.request import Request
 from unbubble.recommender.results import Explanation, Influence, Reason
 
@@ -36,7 +37,7 @@ def explain(recommender: Recommender, context: UserContext, item: int, request: 
         user=context.user,
         item=query.catalogue.ids[item],
         title=query.catalogue.names[item],
-        verdict=_verdict(outcome, item, rank, place) if rank else _why_unranked(context, item),
+        verdict=_verdict(outcome, item, rank, place) if rank else _why_unranked(recommender, query, item),
         place=place,
         rank=rank,
         out_of=len(ranked),
@@ -46,13 +47,20 @@ def explain(recommender: Recommender, context: UserContext, item: int, request: 
     )
 
 
-def _why_unranked(context: UserContext, item: int) -> str:
+def _why_unranked(recommender: Recommender, query: Query, item: int) -> str:
+    context = query.context
     if not context.catalogue.values.available[item]:
         return "It is unavailable, or is not in the catalogue, so it is kept out of every list."
     if (kind := context.rejections.get(item)) and kind.meaning in ("dislike", "undo"):
         return f"You {kind.did('it')}, so it is kept out of your list."
     if context.barred[item] and item not in (*context.stored.item, *context.feedback):
         return "You already have, or turned down, another variant of it, so it is kept out of your list."
+    if (
+        recommender.pipeline.allowed(query).mask()[item]
+        and query.catalogue.items > query.settings.exact_up_to
+        and query.encoding
+    ):
+        return "It is not in your list: no path, neighbour, trend or likeness to your history made it a candidate."
     if not context.barred[item]:
         return "It did not pass a filter, or got no score, so it is kept out of your list."
     cause = FEEDBACK_GIVEN.get(context.feedback.get(item, ""), "It is already in your history")
@@ -89,17 +97,19 @@ def _influences(recommender: Recommender, outcome: Outcome, item: int, cited: li
     query, ranked, _ = outcome
     context = query.context
     history = np.unique(context.history.item)
-    by_similarity = history[np.argsort(-recommender.model.similarity(np.array([item]))[history], kind="stable")]
+    by_similarity = history[np.argsort(-recommender.model.similarity(history, np.array([item])), kind="stable")]
     parts = context.history.item[-LATEST_TRIED:], by_similarity[:SIMILAR_TRIED], context.disliked[-DISLIKES_TRIED:]
     tried = dict.fromkeys([*cited, *np.concatenate(parts).tolist()])
 
-    before = ranked.dense_scores()[item]
+    pipeline = recommender.pipeline.ranking_only()
+    pipeline = replace(pipeline, sources=[*pipeline.sources[:1], TheseItems(np.sort(ranked.rows))])
+    before = ranked.score_of(item)
     lift = {}
     for deleted, shorter in zip(tried, recommender.queries(map(context.without, tried), query.request), strict=True):
         if shorter.encoding and ranked.paths:
             policy = shorter.encoding.policy.only_from(ranked.paths.anchors.node)
             shorter = replace(shorter, encoding=shorter.encoding._replace(policy=policy))
-        after = recommender.pipeline.ranking_only()(shorter).ranked.dense_scores()[item]
+        after = pipeline(shorter).ranked.score_of(item)
         if after > -np.inf:  # a stage of the user's own may rule the item out for the shorter history
             lift[deleted] = before - after
     strongest = sorted(lift, key=lambda deleted: -abs(lift[deleted]))[:INFLUENCES_SHOWN]

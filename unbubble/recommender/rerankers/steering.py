@@ -37,7 +37,7 @@ class LongTail:
         reader: EvidenceReader | None = None,
     ) -> None:
         self.reader = reader if model and model.ranker else None
-        self.share = settings.long_tail_share if model else 1
+        self.has_model = model is not None
         self.knows_breaks = model is not None and model.knows_breaks
         if model is None:
             self.bonus = -settings.outside_long_tail * popularity_discount(catalogue.views, settings)  # [items]
@@ -54,7 +54,7 @@ class LongTail:
         if self.reader and self.reader.is_guest(query.context):  # the ranker has learnt their discount
             return items
         scale = min(query.diversity_scale, query.diversity_scale**query.settings.diversity_power)
-        scale *= query.afforded(self.share)
+        scale *= query.afforded(query.settings.long_tail_share if self.has_model else 1)
         if query.context.returning and self.knows_breaks:
             scale *= query.settings.returning_long_tail
         return items.with_fields(long_tail=scale * self.bonus[items.rows])
@@ -66,18 +66,18 @@ class GenreSteering:
     def rerank(self, query: Query, items: ItemList) -> ItemList:
         if not (query.request.less_usual or query.selection.more):
             return items
-        genres = query.catalogue.genres  # [all items, genres]
+        genres = query.catalogue.genres.take(items.rows, 0)  # [n, genres]
         mix = query.context.genre_mix  # [genres]
         steering = np.zeros_like(items.scores)
         if query.request.less_usual and mix.any():
-            usualness = np.sqrt((genres * (mix / mix.max()) ** 2).max(1))  # [all items], from 0 to 1
-            steering -= query.settings.usual_penalty * usualness[items.rows]
+            usualness = np.sqrt((genres * (mix / mix.max()) ** 2).max(1))  # [n], from 0 to 1
+            steering -= query.settings.usual_penalty * usualness
         if query.selection.more:
-            is_wanted = genres[:, query.selection.more].sum(1)[items.rows] > 0
+            is_wanted = genres[:, query.selection.more].any(1)
             merit = items.scores + items.fields.get("long_tail", 0) + steering
             half = math.ceil(query.k / 2)
             if is_wanted.any() and not is_wanted.all():
                 # Enough for the best half-list of the wanted to displace all but a half-list of the others.
                 gap = np.sort(merit[~is_wanted])[-half:].min() - np.sort(merit[is_wanted])[-half:].min()
-                steering[is_wanted] += max(query.settings.more_bonus, gap + TIE_BREAK)
+                steering[is_wanted] += max(query.settings.more_bonus, float(gap) + TIE_BREAK)
         return items.with_fields(steering=steering)

@@ -3,17 +3,18 @@
 import numpy as np
 import torch
 
+from unbubble.gnn.devices import small_inference
 from unbubble.gnn.ranker import RankerNet
+from unbubble.graph.arrays import best
 from unbubble.graph.period import DAY
 from unbubble.graph.schema import LOVED_LEVEL, LOWEST_LIKED_LEVEL
 from unbubble.graph.source import Floats, Ints
-from unbubble.graph.trends import LATELY
-from unbubble.recommender.candidates.policy import small_inference
+from unbubble.graph.trends import LATELY, Trends
 from unbubble.recommender.items import ItemList
 from unbubble.recommender.placement import PlacedModel
 from unbubble.recommender.query import Query
-from unbubble.recommender.rerankers.genres import best
-from unbubble.recommender.signals.evidence import LATEST_EVENTS, ROWS, EvidenceReader
+from unbubble.recommender.signals.evidence import ROWS, EvidenceReader
+from unbubble.recommender.signals.nearness import LATEST_EVENTS
 from unbubble.recommender.signals.standard import Signals
 
 TAIL_QUANTILE = 0.25
@@ -33,45 +34,49 @@ class LearntScore:
     def __init__(self, net: RankerNet, reader: EvidenceReader) -> None:
         self.net = net
         self.reader = reader
+        self._top: tuple[Trends, Ints] | None = None
 
     @small_inference()
     def signals(self, query: Query, items: ItemList) -> Signals:
         if not len(items):
             return {}
-        signals, situation = map(torch.from_numpy, self.reader(query, items))  # [F, all items], [C]
-        weights = self.net.weights(situation)  # [F]
-        scores = (weights @ signals).numpy()[items.rows]
+        signals, situation = self.reader(query, items)  # [F, n], [C]
+        weights = self.net.weights(torch.from_numpy(situation)).numpy()  # [F]
+        scores = np.einsum("f,fn->n", weights, signals)
         shortlist = best(scores, query.settings.shortlist)
-        own = signals.index_select(1, torch.from_numpy(items.rows[shortlist])).T  # [shortlist, F]
-        correction = self.net.correction(own, own.amax(0), situation).numpy()
+        own = signals.take(shortlist, 1)  # [F, shortlist]
+        correction = self.net.correction(*map(torch.from_numpy, (own.T, own.max(1), situation))).numpy()
         rest = _quantile(correction[len(correction) // 2 :], TAIL_QUANTILE)
         scores += rest
         scores[shortlist] += correction - rest
 
-        lift = ((own - own.mean(0)) * weights).numpy()  # [shortlist, F]
-        by_trend = lift[:, ROWS["trend"]].sum(1)
-        by_history = lift.sum(1) - by_trend - lift[:, ROWS["item"]].sum(1)
         trending = np.zeros(len(items), np.int64)
-        if (is_cause := by_trend > by_history.clip(min=0)).any():
-            trending[shortlist[is_cause]] = _trend_ranks(query, items.rows[shortlist[is_cause]])
+        if own[ROWS["trend"]].any():
+            lift = (own - own.mean(1, keepdims=True)) * weights[:, None]  # [F, shortlist]
+            by_trend = lift[ROWS["trend"]].sum(0)
+            by_history = lift.sum(0) - by_trend - lift[ROWS["item"]].sum(0)
+            caused = shortlist[by_trend > by_history.clip(min=0)]
+            trending[caused] = self._trend_ranks(query, items.rows[caused])
         return {"learnt": scores, "trending": trending}
+
+    def _trend_ranks(self, query: Query, rows: Ints) -> Ints:
+        """For an item that is not near the top, -1 if it is new, and else 0."""
+        trends = query.catalogue.trends()
+        if not ((known := self._top) and known[0] is trends):
+            counts = trends.counts[LATELY]
+            top = best(counts.astype(np.float32), min(query.settings.trending_ranks, len(counts) // 4))
+            known = self._top = trends, top[counts[top] >= query.settings.fewest_trending]
+        first = trends.first[rows]
+        ranks = -((first <= trends.latest) & (first > trends.latest - NEW_FOR)).astype(np.int64)
+        which, place = (rows[:, None] == known[1]).nonzero()
+        ranks[which] = place + 1
+        return ranks
 
 
 def _quantile(values: Floats, share: float) -> float:
     """Many times faster than numpy's, on a short array."""
     place = int(share * (len(values) - 1))
     return float(np.partition(values, place)[place])
-
-
-def _trend_ranks(query: Query, rows: Ints) -> Ints:
-    """For an item that is not near the top, -1 if it is new, and else 0."""
-    trends = query.catalogue.trends()
-    counts = trends.counts[LATELY]
-    ranks = -((trends.first <= trends.latest) & (trends.first > trends.latest - NEW_FOR)).astype(np.int64)
-    top = best(counts.astype(np.float32), min(query.settings.trending_ranks, len(counts) // 4))
-    top = top[counts[top] >= query.settings.fewest_trending]
-    ranks[top] = np.arange(1, len(top) + 1)
-    return ranks[rows]
 
 
 class GuestLikeness:
@@ -90,7 +95,7 @@ class GuestLikeness:
         genres = query.catalogue.genres
         shares_no_genre = genres[items.rows] @ genres[context.liked_items].sum(0) == 0
         return {
-            "likeness": np.log(self.reader.likeness(context)[items.rows] + LEAST_LIKENESS),
+            "likeness": np.log(self.reader.nearness.likeness(context, items) + LEAST_LIKENESS),
             "pathless": items["unreached"] * np.where(shares_no_genre, 1, BY_GENRE_ALONE).astype(np.float32),
         }
 
@@ -115,26 +120,28 @@ class Enjoyment:
         context = query.context
         quality = self.quality[items.rows]
         found = {"enjoyment": quality, "flop": (query.settings.poor_rating - self.usual - quality).clip(min=0)}
-        rated = context.telling_event[context.distinct_items[-LATEST_EVENTS:]]
+        rated = context.telling[-LATEST_EVENTS:]
         if not np.count_nonzero(~np.isnan(context.history.rating[rated])):
             return found
         item, levels = context.history.item[rated], context.levels[rated]
         head = best(items.fields.get("learnt", items.scores), query.settings.shortlist)
-        cosine = self.model.cosines(items.rows[head], item)  # [head, rated]
-        kernel = np.square(np.square(cosine))
+        cosine = self.model.cosines(item, items.rows[head])  # [rated, head]
+        kernel = np.square(cosine)
+        kernel *= kernel
         surprise = (levels - self.usual - self.quality[item]).astype(np.float32)  # [rated]
-        quality[head] += kernel @ (surprise - surprise.mean()) / (kernel.sum(1) + PRIOR_WEIGHT)
+        quality[head] += np.einsum("r,rh->h", surprise - surprise.mean(), kernel) / (kernel.sum(0) + PRIOR_WEIGHT)
         if (is_low := levels < LOWEST_LIKED_LEVEL).any():
             found["low_rated"] = nearer = self._nearer_to(items, head, cosine, is_low, levels >= LOVED_LEVEL)
             if "learnt" in items.fields:
                 lift = (items["learnt"] - _quantile(items["learnt"], UNLIFTED_QUANTILE)).clip(min=0)
-                found["undeserved"] = lift * (nearer / query.settings.plain_nearness).clip(max=1) ** 3
+                plainness = np.minimum(nearer / query.settings.plain_nearness, 1)
+                found["undeserved"] = lift * plainness * plainness * plainness
         return found
 
     @staticmethod
     def _nearer_to(items: ItemList, head: Ints, cosine: Floats, is_low: np.ndarray, is_loved: np.ndarray) -> Floats:
         """Past the shortlist every item gets the mean, so that none gains by being further down."""
-        nearer = (cosine[:, is_low].max(1) ** 2 - cosine[:, is_loved].max(1, initial=0) ** 2).clip(min=0)
+        nearer = (cosine[is_low].max(0) ** 2 - cosine[is_loved].max(0, initial=0) ** 2).clip(min=0)
         values = np.full(len(items), nearer.mean() if len(head) else 0, np.float32)
         values[head] = nearer
         return values

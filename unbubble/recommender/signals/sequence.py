@@ -1,17 +1,17 @@
-"""The dense part of scoring: reads a block of histories and scores every item for each, on a CPU or a GPU."""
+"""The dense part of scoring: reads a block of histories, on a CPU or a GPU."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from unbubble.gnn.ease import NO_DECAY, Ease
+from unbubble.gnn.devices import small_inference
+from unbubble.gnn.ease import NO_DECAY, recency_weighted_sum, scoring_vectors
 from unbubble.gnn.histories import Anchors, Histories
-from unbubble.gnn.indexing import product
-from unbubble.graph.source import Floats
-from unbubble.recommender.candidates.policy import PathPolicy, small_inference
+from unbubble.recommender.candidates.policy import PathPolicy
+from unbubble.recommender.census import Scores, ScoreTable
 from unbubble.recommender.placement import PlacedModel
 from unbubble.recommender.query import UserContext
 from unbubble.recommender.settings import ListSettings
@@ -19,8 +19,10 @@ from unbubble.recommender.settings import ListSettings
 
 class Encoding(NamedTuple):
     policy: PathPolicy
-    logits: Floats  # [items]: the encoder's
-    ease: Floats | None  # [2, items]: for the recent history, and for all of it
+    logits: Scores
+    """The encoder's."""
+    ease: tuple[Scores, ...] = ()
+    """EASE's, where there is one: for the recent history, and for all of it."""
 
 
 class SequenceScorer:
@@ -31,9 +33,11 @@ class SequenceScorer:
         self.device = device
         self.encoder = model.encoder if device == "cpu" else deepcopy(model.encoder).to(device)
         self.items = model.items.to(device)  # [items, width]
-        self.columns = self.items.T.contiguous()  # [width, items]
-        self.bias = model.bias.to(device)  # [items]
-        self.ease = Ease(model.factors.to(device)) if model.factors.numel() else None
+        self.logits = ScoreTable(model.items, model.bias, model.census, device)
+        self.factors = model.factors.to(device)  # [items, rank]
+        self.ease = None
+        if model.factors.numel():
+            self.ease = ScoreTable(scoring_vectors(model.factors), torch.zeros_like(model.bias), model.census, device)
         self.half_lives = settings.linear_half_life, NO_DECAY
 
     @small_inference()
@@ -44,13 +48,16 @@ class SequenceScorer:
         users = torch.arange(len(contexts), device=self.device)
         windows, anchors = histories.latest(users, torch.tensor(returning, device=self.device))
         states = self.encoder(windows, self.items)[:, 0]  # [users, width]
-        logits = product(states, self.columns).add_(self.bias).cpu().numpy()  # [users, items]
-        ease: Sequence[Floats | None] = [None] * len(contexts)
+        ease: Iterable[tuple[Scores, ...]] = [()] * len(contexts)
         if self.ease:
-            ease = list(self.ease.at_each(self.half_lives, histories.item, histories.length).cpu().numpy())
+            sums = (
+                recency_weighted_sum(self.factors, histories.item, histories.length, half) for half in self.half_lives
+            )
+            ease = zip(*map(self.ease, sums), strict=True)
         entropies = [context.entropy for context in contexts]
         anchors = Anchors._make(column.cpu() for column in anchors)
-        return list(map(Encoding, PathPolicy.of_each(self.model, states.cpu(), entropies, anchors), logits, ease))
+        policies = PathPolicy.of_each(self.model, states.cpu(), entropies, anchors)
+        return list(map(Encoding, policies, self.logits(states), ease))
 
 
 def histories_of(contexts: Sequence[UserContext], device: str = "cpu") -> Histories:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unbubble.graph.source import Bools, Floats, GraphSource
+from unbubble.graph.source import Bools, GraphSource
 from unbubble.recommender.items import ItemList
 from unbubble.recommender.query import Query
 
@@ -29,9 +29,7 @@ class PathProbability:
         if items.paths is None:
             return {}
         leaves = items.paths.leaves
-        mass = np.zeros(query.catalogue.items, np.float32)
-        np.add.at(mass, leaves.node, leaves.probability)
-        mass = mass[items.rows]
+        mass = items.totals(leaves.node, leaves.probability)
         return {"walk": np.log(mass + 1 / query.catalogue.items), "unreached": mass == 0}
 
 
@@ -43,14 +41,18 @@ class EaseScore:
 
     def signals(self, query: Query, items: ItemList) -> Signals:
         encoding = query.encoding
-        if encoding is None or encoding.ease is None or not query.settings.linear_weight:
+        if encoding is None or not encoding.ease or not query.settings.linear_weight:
             return {}
-        is_unseen = query.context.latest_event < 0  # [items]
-        share = _shares(encoding.ease[0].clip(min=0) * is_unseen)  # [items]
+        is_unseen = query.context.unseen  # [items]
+        recent = encoding.ease[0]
+        share = recent[items.rows].clip(min=0) / recent.positive_total(is_unseen)  # [n]
         if self.is_cold.any():
-            by_encoder = _shares(np.exp(encoding.logits - encoding.logits.max()) * is_unseen)
-            share = _shares(np.where(self.is_cold, by_encoder, share))
-        return {"linear": np.log(share[items.rows] + 1 / query.catalogue.items)}
+            logits = encoding.logits
+            whole = logits.log_total(is_unseen)
+            by_encoder = np.exp((logits[items.rows] - whole).clip(max=0))
+            total = 1 + np.exp(logits.log_total(is_unseen & self.is_cold) - whole, dtype=np.float32)
+            share = np.where(self.is_cold[items.rows], by_encoder, share) / total
+        return {"linear": np.log(share * is_unseen[items.rows] + 1 / query.catalogue.items)}
 
 
 class DislikeSimilarity:
@@ -59,7 +61,7 @@ class DislikeSimilarity:
 
     def signals(self, query: Query, items: ItemList) -> Signals:
         disliked = query.context.disliked
-        return {"dislike": self.model.similarity(disliked)[items.rows]} if len(disliked) else {}
+        return {"dislike": self.model.similarity(items.rows, disliked)} if len(disliked) else {}
 
 
 class BasketSimilarity:
@@ -77,9 +79,9 @@ class BasketSimilarity:
         if not len(basket):
             return {}
         edges = self.source.expand(np.sort(basket), [query.catalogue.schema.also])
-        together = np.zeros(query.catalogue.items, np.float32)
-        np.maximum.at(together, edges.tail, edges.strength / edges.strength.max(initial=1e-30))
-        nearness = {"basket": (self.model.similarity(basket) + together)[items.rows]}
+        together = np.zeros(1 + len(items), np.float32)
+        np.maximum.at(together, items.places[edges.tail], edges.strength / edges.strength.max(initial=1e-30))
+        nearness = {"basket": self.model.similarity(items.rows, basket) + together[1:]}
         return nearness | ({"taste": query.taste.logits[items.rows]} if query.taste else {})
 
 
@@ -92,7 +94,3 @@ class Popularity:
         if "learnt" in items.fields:  # it has already weighed popularity against the trends
             return {"popularity": np.zeros(len(items), np.float32)}
         return {"popularity": np.log1p(query.catalogue.views[items.rows])}
-
-
-def _shares(weights: Floats) -> Floats:
-    return weights / max(1e-30, float(weights.sum()))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from unbubble.graph.source import Catalogue, GraphSource, Ints
-from unbubble.recommender.explain.links import Citation, LinkFinder, sentence
+from unbubble.recommender.explain.links import Citation, links_between, sentence
 from unbubble.recommender.results import Path
 from unbubble.recommender.settings import ListSettings
 from unbubble.studies.vectors.text import Documents
@@ -28,10 +28,10 @@ def shared(
     genre = np.isin(edges.relation, [code for code, r in enumerate(schema.relations) if r.kind == "genre"])
     edges = edges.take(genre | (reach[edges.tail] <= max(2, WIDEST * catalogue.items)))
     own, anchors = edges.take(edges.head != favourite), edges.take(edges.head == favourite)
-    finder = LinkFinder(items, own, np.array([favourite]), anchors, catalogue, ListSettings())
+    found = links_between(items, own, np.array([favourite]), anchors, catalogue, ListSettings())
     used: list[int | None] = []
     for item in items.tolist():
-        links = finder.links(item)
+        links = {found.citation(link, catalogue): found.appeal[link] for link in np.flatnonzero(found.item == item)}
         cited = max(links, key=lambda link: links[link] * REUSE ** used.count(link.entity), default=None)
         words = [] if cited and links[cited] >= TELLING else _common_words(documents(), favourite, item)
         if cited:

@@ -61,6 +61,8 @@ def skipgram(
     device = usable_device(device)
     with reproducibly(seed, device), keeping_memory():
         model, windows = _Model(corpus.vocabulary, size, factors, device).to(device), _Windows(corpus, device)
+        for table in (model.own, model.output, model.factors) if model.sparse else ():
+            table.grad = torch.zeros_like(table)  # AdamW needs a dense one
         optimiser = torch.optim.AdamW(
             model.parameters(), LEARNING_RATE, (0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True
         )
