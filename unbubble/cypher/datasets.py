@@ -167,8 +167,7 @@ def find_dataset(database: Database, name: str | None) -> Dataset:
 
 
 def create_constraints(database: Database) -> None:
-    for constraint in statement("constraints").split(";"):
-        try:
-            database.write(constraint, repeatable=True)
-        except DatabaseError as error:
-            raise type(error)(f"Nothing was loaded, because a constraint could not be created. {error}") from error
+    try:
+        database.transaction(lambda transaction: list(map(transaction.run, statement("constraints").split(";"))))
+    except DatabaseError as error:
+        raise type(error)(f"Nothing was loaded, because a constraint could not be created. {error}") from error

@@ -11,7 +11,7 @@ import pandas as pd
 from unbubble.cypher.database import Database, Transaction
 from unbubble.cypher.datasets import Dataset
 from unbubble.cypher.items import update_items
-from unbubble.cypher.writes import lists
+from unbubble.cypher.writes import coview_lists
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.schema import IN_CLUSTER
 from unbubble.graph.updates import ItemUpdate
@@ -50,7 +50,7 @@ def _rewrite(transaction: Transaction, dataset: Dataset, graph: KnowledgeGraph, 
     first, end = graph.coviews["item"].searchsorted([rows[0], rows[-1] + 1])
     near = graph.coviews.iloc[first:end]
     transaction.run(dataset.statement("drop_coviews"), rows=rows.tolist(), **dataset.key)
-    transaction.run(dataset.statement("write_coviews"), **lists(near[near["item"].isin(rows)]), **dataset.key)
+    transaction.run(dataset.statement("write_coviews"), **coview_lists(near[near["item"].isin(rows)]), **dataset.key)
     transaction.run(
         dataset.statement("write_views"), row=rows.tolist(), views=graph.views[rows].tolist(), **dataset.key
     )

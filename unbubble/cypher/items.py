@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from unbubble.cypher.database import Database, Transaction
 from unbubble.cypher.datasets import Dataset
+from unbubble.cypher.writes import fact_lists
 from unbubble.defaults import MAX_ITEMS
 from unbubble.errors import InputError
 from unbubble.graph.schema import IN_CLUSTER, Schema
@@ -156,10 +159,13 @@ class _Update:
         rows |= {entity: row for row, entity in enumerate(new, entities)}
         names = {entity: name for u in self.updates for links in u.links.values() for entity, name in links.items()}
         self._run("write_entities", id=new, row=[rows[e] for e in new], name=[names[e] for e in new], reach=[])
-        for query, end, links in (("drop_links", "tail", gone), ("write_facts", "entity", added)):
-            for relation in dict.fromkeys(link[0] for link in links):
-                own = [(item, rows[entity]) for name, item, entity in links if name == relation]
-                self._run(query, relation, item=[item for item, _ in own], **{end: [row for _, row in own]})
+        for relation in dict.fromkeys(name for name, _, _ in gone):
+            own = [(item, rows[entity]) for name, item, entity in gone if name == relation]
+            self._run("drop_links", relation, item=[item for item, _ in own], tail=[row for _, row in own])
+        if added:
+            types = list(dict.fromkeys(name for name, _, _ in added))
+            facts = [(types.index(name), item, rows[entity]) for name, item, entity in added]
+            self._run("write_facts", **fact_lists(pd.DataFrame(facts, columns=["relation", "item", "entity"]), types))
         self._run("count_reach", row=list(rows.values()))
         return entities + len(new)
 

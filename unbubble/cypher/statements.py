@@ -16,7 +16,7 @@ def _template(path: str) -> str:
 
 
 def statement(name: str, types: Sequence[str] = (), schema: Schema | None = None) -> str:
-    """Cypher has no fast parameter for a relationship's type. So `types` replace `TYPES`.
+    """Cypher has no fast parameter for the type of a relationship to match. So `types` replace `TYPES`.
 
     The schema's edges for events replace `WATCHED`, and its edge for co-viewing `ALSO_WATCHED`.
     """

@@ -32,6 +32,7 @@ LEAST_FREE_MB = 50
 ENTRY_POINT = "org.neo4j.server.CommunityEntryPoint"
 JAVA_OPTIONS = [
     "-XX:+UseSerialGC",  # on a few cores, a concurrent collector competes with the queries
+    "-XX:InitialRAMPercentage=5",  # from the usual small heap, a load spends a fifth of its time collecting
     "-XX:+ExitOnOutOfMemoryError",
     *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in ("java.nio", "java.io", "sun.nio.ch")),
 ]
