@@ -13,7 +13,7 @@ from scipy import sparse
 
 from unbubble.graph.arrays import interaction_matrix
 from unbubble.graph.cooccurrence import Spans, strongest
-from unbubble.graph.knowledge import KnowledgeGraph
+from unbubble.graph.knowledge import KnowledgeGraph, rows_where
 from unbubble.graph.schema import LOVED_LEVEL
 
 KINDS = ("follows", "precedes", "shared", "fans")
@@ -28,12 +28,14 @@ LONGEST_HISTORY = 1000
 def neighbours_of(graph: KnowledgeGraph) -> list[sparse.csr_array]:
     """For each of `KINDS`, [items, items]."""
     items = len(graph.items)
-    is_recent = graph.choices.groupby("user").cumcount(ascending=False).to_numpy() < LONGEST_HISTORY
+    user = graph.choices["user"].to_numpy()
+    is_recent = np.ones(len(user), bool)  # [events]
+    is_recent[:-LONGEST_HISTORY] = user[:-LONGEST_HISTORY] != user[LONGEST_HISTORY:]
     is_fan = graph.levels(graph.choices) >= LOVED_LEVEL if graph.rated else True
     pairs = graph.choices[["user", "item"]]
-    events = pairs[is_recent]
+    events = rows_where(pairs, is_recent)
     chosen = interaction_matrix(events, items)  # [users, items]
-    liked = interaction_matrix(pairs[is_recent & is_fan], items)
+    liked = interaction_matrix(rows_where(pairs, is_recent & is_fan), items)
     norm = np.sqrt(chosen.sum(0) + SHRINKAGE)  # [items]
 
     def in_sequence(lags: np.ndarray) -> sparse.csr_array:
@@ -51,5 +53,5 @@ def neighbours_of(graph: KnowledgeGraph) -> list[sparse.csr_array]:
 def _nearest(spans: Spans, norm: np.ndarray) -> sparse.csr_array:
     items = len(norm)
     near = strongest(spans, norm, int(np.clip(MOST_LINKS // items, FEWEST_NEIGHBOURS, MOST_NEIGHBOURS)))
-    bounds = np.searchsorted(near.item, np.arange(items + 1)).astype(np.int32)
-    return sparse.csr_array((near.strength, near.partner, bounds), shape=(items, items))
+    bounds = np.append(0, near.found.cumsum()).astype(np.int32)
+    return sparse.csr_array((near.strength, near.partner, bounds), shape=(items, items)).sorted_indices()

@@ -124,13 +124,13 @@ def _run(
     device = distributed.own_device(device)
     bfloat16 = fast_bfloat16(device)
     with reproducibly(settings.seed, device):
-        batches = Batches(graph, settings, device)
         source = Snapshot(graph)
         modules = ModuleIndex(graph.schema.walked, source.catalogue)
         objective = Objective(source, modules, settings, device).to(device)
         optimisers = _optimisers(objective, bfloat16, by_rows)
         done = restore(saved, objective, optimisers) if "done" in saved else _start_from(saved, objective)
         saved.clear()
+        batches = Batches(graph, settings, device)
         schedules = [_warm_up_and_cosine(optimiser, batches.steps, done) for optimiser in optimisers]
         is_shared = distributed.size() > 1
         loss_of = DistributedDataParallel(objective, find_unused_parameters=True) if is_shared else objective

@@ -68,12 +68,12 @@ class Spans(NamedTuple):
 
 
 class Partners(NamedTuple):
-    """Sorted by item and then partner. Each field is [pairs]."""
+    """Item by item, the strongest first."""
 
-    item: Ints
-    partner: NDArray[np.int32]
-    strength: Floats
-    support: Floats
+    found: Ints  # [items]: how many each has
+    partner: NDArray[np.int32]  # [pairs]
+    strength: Floats  # [pairs]
+    support: Floats  # [pairs]
 
 
 def strongest(spans: Spans, norm: np.ndarray, keep: int, support: Spans | None = None, least: int = 0) -> Partners:
@@ -93,9 +93,8 @@ def strongest(spans: Spans, norm: np.ndarray, keep: int, support: Spans | None =
 
     with ThreadPoolExecutor(min(MOST_THREADS, usable_cpus())) as threads:
         list(threads.map(fill, range(BLOCKS)))
-    order = partner.argsort(1) + keep * np.arange(items)[:, None]  # [items, keep]
-    order = order[partner.take(order) < items]  # [pairs]
-    return Partners(order // keep, partner.take(order), strength.take(order), supported.take(order))
+    is_found = partner < items  # [items, keep]
+    return Partners(is_found.sum(1), partner[is_found], strength[is_found], supported[is_found])
 
 
 @compiled

@@ -28,4 +28,6 @@ def also_watched(events: pd.DataFrame, items: int, timed: bool = True) -> pd.Dat
         near = Spans.of_windows(events["user"].to_numpy(), events["item"].to_numpy(), items, lags, weight)
         totals = near.totals()
     edges = strongest(near, np.sqrt(totals + SHRINKAGE), NEIGHBOURS, histories, MIN_SHARED_VIEWERS)
-    return pd.DataFrame(dict(zip(("item", "neighbour", "strength", "viewers"), edges, strict=True)))
+    item = np.arange(items).repeat(edges.found)
+    columns = {"item": item, "neighbour": edges.partner, "strength": edges.strength, "viewers": edges.support}
+    return pd.DataFrame(columns).take(np.argsort(item * items + edges.partner)).reset_index(drop=True)

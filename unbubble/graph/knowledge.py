@@ -68,6 +68,12 @@ def table(name: str, columns: object = None) -> pd.DataFrame:
     return frame.astype(COLUMNS[name]).reset_index(drop=True)
 
 
+def rows_where(frame: pd.DataFrame, is_kept: "np.ndarray | pd.Series[bool]") -> pd.DataFrame:
+    """As `frame[is_kept]`, numbered afresh. On a large table of numbers that needs three times the memory."""
+    is_kept = np.asarray(is_kept)
+    return pd.DataFrame({name: column.to_numpy()[is_kept] for name, column in frame.items()}, copy=False)
+
+
 @dataclass(frozen=True, eq=False)
 class KnowledgeGraph:
     """Users, items and entities, with edge tables that refer to them by row (see `COLUMNS`).
@@ -150,7 +156,7 @@ class KnowledgeGraph:
 
     def share(self, is_own: np.ndarray) -> Self:
         """With only some users' events and feedback, but everyone's views and trends. `is_own` is [users]."""
-        events = table("events", self.events[is_own[self.events["user"]]])
+        events = rows_where(self.events, is_own[self.events["user"]])
         feedback = table("feedback", self.feedback[~self.feedback["user"].isin(self.users["id"][~is_own])])
         share = replace(self, events=events, feedback=feedback)
         vars(share).update(views=self.views, trends=self.trends, latest=self.latest)
@@ -164,9 +170,9 @@ class KnowledgeGraph:
     def choices(self) -> pd.DataFrame:
         """The events that show interest and were not taken back."""
         events = self.events
-        pairs = (events["user"] * len(self.items) + events["item"]).to_numpy()
+        pairs = events["user"].to_numpy() * len(self.items) + events["item"].to_numpy()
         counts, _ = standing(self.schema, pairs, *(events[name].to_numpy() for name in ("type", "rating", "weight")))
-        return events if counts.all() else events[counts].reset_index(drop=True)
+        return events if counts.all() else rows_where(events, counts)
 
     def levels(self, events: pd.DataFrame) -> np.ndarray:
         """Those of some of its events, from 1 to 5."""

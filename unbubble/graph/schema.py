@@ -197,11 +197,12 @@ class Schema(Frozen):
         self, ratings: NDArray[np.float64], types: NDArray[np.int16], weights: NDArray[np.float32]
     ) -> NDArray[np.int64]:
         """[events]: from 1 to 5, whatever the dataset's scale. With no rating, the type and any count decide."""
-        unrated = np.array([kind.level for kind in self.types])[types]
+        unrated = np.array([kind.level for kind in self.types], np.int8)[types]
         if self.usual_count:
             is_high = weights >= COUNT_STEP * self.usual_count
             is_low = weights <= self.usual_count / COUNT_STEP
             unrated = (unrated + is_high - is_low).clip(LOWEST_LIKED_LEVEL, LEVELS)
         low, high = self.rating_scale
         scaled = 1 + (LEVELS - 1) * (ratings - low) / (high - low)
-        return np.where(np.isnan(scaled), unrated, scaled).round().clip(1, LEVELS).astype(np.int64)
+        np.copyto(scaled, unrated, where=np.isnan(scaled))
+        return scaled.round(out=scaled).clip(1, LEVELS, out=scaled).astype(np.int64)

@@ -82,9 +82,8 @@ class Catalogue:
     def genres(self) -> Floats:
         """Items x genres. An item's weight is shared equally among its genres."""
         item, entity = self.genre_links
-        names, column = np.unique(entity, return_inverse=True)
-        member = np.zeros((self.items, max(1, len(names))), np.float32)
-        member[item, column] = 1
+        member = np.zeros((self.items, max(1, len(self.genre_entities))), np.float32)
+        member[item, self.genre_entities.searchsorted(entity)] = 1
         return member / member.sum(1, keepdims=True).clip(min=1)
 
     def in_genres(self, columns: Iterable[int]) -> Bools:
@@ -97,9 +96,14 @@ class Catalogue:
         return np.ascontiguousarray(self.genres.T > 0)
 
     @cached_property
+    def genre_entities(self) -> Ints:
+        """The entity of each column of `genres`."""
+        return np.flatnonzero(np.bincount(self.genre_links[1]))
+
+    @cached_property
     def genre_names(self) -> list[str]:
         """Those of the columns of `genres`."""
-        return [self.names[self.items + entity] for entity in np.unique(self.genre_links[1]).tolist()]
+        return [self.names[self.items + entity] for entity in self.genre_entities.tolist()]
 
     @cached_property
     def telling_genres(self) -> Bools:

@@ -7,6 +7,7 @@ Days are counted back from the log's latest event, so a log that has stopped kee
 
 import io
 import time
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ HALF_LIVES = np.array([0.25, 1, 4, 15, 60, np.inf])  # days
 LATELY = 2
 """The row that stands for "now", where one must: a half-life of four days."""
 NEVER = 2**63 - 1
+EVENTS_AT_ONCE = 2_000_000
 
 
 class Trends(NamedTuple):
@@ -29,13 +31,16 @@ class Trends(NamedTuple):
 
     @classmethod
     def of(cls, events: pd.DataFrame, items: int, schema: Schema) -> Self:
-        """`events` are sorted by time within each user."""
+        """`events` are sorted by user and then time."""
         shows_interest = schema.means(*POSITIVE)[events["type"]] & ~schema.refused(events["rating"].to_numpy())
-        user, item, moment = (events[name].to_numpy()[shows_interest] for name in ("user", "item", "time"))
-        is_last = ~pd.Index(user * items + item).duplicated(keep="last")
-        nothing = cls(np.zeros((len(HALF_LIVES), items)), np.full(items, NEVER), 0)
-        np.minimum.at(nothing.first, item, moment)
-        return nothing.after(item[is_last], moment[is_last])
+        user, item, moment = (events[name].to_numpy() for name in ("user", "item", "time"))
+        trends = cls(np.zeros((len(HALF_LIVES), items)), np.full(items, NEVER), 0)
+        np.minimum.at(trends.first, item[shows_interest], moment[shows_interest])
+        for start, end in pairwise([0, *np.searchsorted(user, user[EVENTS_AT_ONCE::EVENTS_AT_ONCE]), len(user)]):
+            event = start + np.flatnonzero(shows_interest[start:end])
+            event = event[~pd.Index(user[event] * items + item[event]).duplicated(keep="last")]
+            trends = trends.after(item[event], moment[event])
+        return trends
 
     def after(
         self, item: NDArray[np.int64], moment: NDArray[np.int64], previous: NDArray[np.int64] | None = None

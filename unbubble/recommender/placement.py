@@ -17,6 +17,7 @@ from unbubble.recommender.census import Census
 
 RETRAIN_AT_DRIFT = 0.1
 RETRAIN_AT_NEW_ITEMS = 0.05
+NODES_AT_ONCE = 100_000
 FEWEST_KNOWN = 0.5  # of the items
 
 
@@ -41,7 +42,8 @@ class PlacedModel:
         entity_vectors = _aligned(model.entity_vectors, entities)  # [entities, width]
         if len(new := np.flatnonzero(self.is_new)):
             self.items[torch.from_numpy(new)] = _from_neighbours(new, source, self.items, entity_vectors)
-        self.nodes = torch.cat([*map(self.hops.to_hop_space, (self.items, entity_vectors))])  # [nodes, H]
+        parts = *self.items.split(NODES_AT_ONCE), *entity_vectors.split(NODES_AT_ONCE)
+        self.nodes = torch.cat([*map(self.hops.to_hop_space, parts)])  # [nodes, H]
         self.relations = self.hops.to_hop_space(model.relation_vectors)  # [modules, H]
         self._cells = items.take(model.cells.numpy()) if len(model.cells) else None
 

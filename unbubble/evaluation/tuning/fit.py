@@ -62,7 +62,7 @@ def fit(
     overrides: ListSettings | None = None,
 ) -> Model:
     """Of the `overrides` that the model will be served with, only those that shape its tables are built in."""
-    return Fitting(graph, settings, trainer, overrides).model()
+    return Fitting(graph, settings, trainer, overrides).model(last=True)
 
 
 def refit(model: Model, graph: KnowledgeGraph, seed: int, trainer: Trainer) -> Model:
@@ -137,23 +137,34 @@ class Fitting:
         self.examples = self._examples(curriculum, self._completed(earlier, curriculum.past, WITH_A_RANKER))
 
     @cached_property
-    def tables(self) -> ItemTables:
-        return ItemTables.of(self.graph, self._judged[0].tables if self._judged else None)
+    def _content(self) -> ItemTables:
+        """Only what the catalogue says, which is the same at every time."""
+        return ItemTables.of(replace(self.graph, events=table("events")))
 
-    def model(self, without: Sequence[str] = ()) -> Model:
-        """`without` are families of signals."""
-        model = replace(self.network, tables=self.tables)
+    @cached_property
+    def tables(self) -> ItemTables:
+        return ItemTables.of(self.graph, self._content)
+
+    def model(self, without: Sequence[str] = (), last: bool = False) -> Model:
+        """`without` are families of signals. The `last` model lets go of the past first, which can be gigabytes."""
         if self.curriculum is None:
-            return with_exposure(model, self.graph)
+            return with_exposure(replace(self.network, tables=self.tables), self.graph)
         log.info(f"Training the ranker on {len(self.examples.signals):,} moments of the past")
-        ranker = fit_ranker(_blinded(self.examples, without), self.seed)
+        model = replace(self.network, ranker=fit_ranker(_blinded(self.examples, without), self.seed))
+        if saved_settings(model).largest_bonus:
+            model = with_exposure(replace(model, tables=self.tables), self.graph)
+        spread, ndcg = self._spread(model, KEPT[self.curriculum.moves])
+        if last:
+            self._judged = None
+        return with_settings(replace(model, tables=self.tables, provenance=Provenance(ndcg=ndcg)), spread)
+
+    def _spread(self, model: Model, to_keep: float) -> tuple[Values, float]:
         assert self._judged
         earlier, course, lessons = self._judged
-        model = with_exposure(replace(model, ranker=ranker), self.graph)
-        earlier = replace(earlier, ranker=ranker, exposure=model.exposure)
-        spread, kept, ndcg = Spreads(earlier, course, lessons).widest(KEPT[self.curriculum.moves])
+        earlier = replace(earlier, ranker=model.ranker, exposure=model.exposure)
+        spread, kept, ndcg = Spreads(earlier, course, lessons).widest(to_keep)
         _report(spread, kept)
-        return with_settings(replace(model, provenance=Provenance(ndcg=ndcg)), spread)
+        return spread, ndcg
 
     def _completed(self, model: Model, graph: KnowledgeGraph, weights: Values) -> Model:
         """With its settings, and any EASE."""
@@ -167,9 +178,8 @@ class Fitting:
     def _examples(self, curriculum: Curriculum, earlier: Model) -> Examples:
         """Also keeps the lessons on which diversity will be judged: of the latest window, or else the sequels."""
         examples: list[Example] = []
-        content = ItemTables.of(replace(self.graph, events=table("events")))
         for course in curriculum.courses():
-            model = replace(earlier, tables=ItemTables.of(course.graph, content))
+            model = replace(earlier, tables=ItemTables.of(course.graph, self._content))
             lessons = list(curriculum.lessons(course))
             examples += track(
                 examples_of(Recommender(model, course.source), course, lessons), len(lessons), "Reading the past"

@@ -16,7 +16,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from unbubble.graph.knowledge import KnowledgeGraph, table
+from unbubble.graph.knowledge import KnowledgeGraph, rows_where, table
 from unbubble.graph.schema import LOVED_LEVEL
 from unbubble.graph.snapshot import Snapshot
 from unbubble.graph.source import Catalogue, Floats, History, Ints
@@ -85,7 +85,7 @@ class Curriculum:
         times = np.sort(events["time"].to_numpy())
         cut_offs = {int(times[int((1 - share * n) * len(times))]) for n in range(1, count + 1)}
         cut_offs = {cut for cut in cut_offs if graph.schema.timed and np.searchsorted(times, cut) > len(times) / 2}
-        early = events[events["time"] < max(cut_offs)] if cut_offs else events
+        early = rows_where(events, events["time"] < max(cut_offs)) if cut_offs else events
 
         lengths = early.groupby("user").size().sample(frac=1, random_state=0)
         held_out = (HELD_OUT_SHARE * lengths[lengths > 1]).astype(int).clip(1, MOST_HELD_OUT)
@@ -98,7 +98,7 @@ class Curriculum:
             early = early.sample(frac=1, random_state=0).sort_values("user", kind="stable")
             graph = replace(graph, events=table("events", early))
         is_sequel = early.groupby("user").cumcount(ascending=False) < early["user"].map(held_out).fillna(0)
-        past = graph.with_events(early[~is_sequel], keep_clusters=True)
+        past = graph.with_events(rows_where(early, ~is_sequel), keep_clusters=True)
         return cls(graph, moves, sorted(cut_offs, reverse=True), held_out, past)
 
     @cached_property
@@ -112,9 +112,7 @@ class Curriculum:
         events = self.graph.events
         for cut_off in reversed(self.cut_offs):
             has_network = cut_off == self.cut_offs[0] and not self.moves
-            yield Course(
-                replace(self.past, events=table("events", events[events["time"] < cut_off])), cut_off, has_network
-            )
+            yield Course(replace(self.past, events=rows_where(events, events["time"] < cut_off)), cut_off, has_network)
         yield Course(self.past, None, has_network=True)
 
     def lessons(self, course: Course) -> Iterator[Lesson]:

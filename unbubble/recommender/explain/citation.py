@@ -10,7 +10,6 @@ import numpy as np
 from unbubble.graph.arrays import ascending, flags, row_cuts
 from unbubble.graph.schema import LEVELS, LOVED_LEVEL
 from unbubble.graph.source import Floats, GraphSource, Ints, ranges
-from unbubble.graph.spelling import says_nothing
 from unbubble.recommender.candidates.eucpg import Paths, PathSearch
 from unbubble.recommender.explain.links import Citation, Links, links_between, through_entities
 from unbubble.recommender.items import ItemList
@@ -153,9 +152,9 @@ class Citer:
         liked = liked[overlap > 0]
         weight = self._unlinked_weight(liked) ** self.settings.genre_anchor_power
         anchor = int(liked[(overlap[overlap > 0] * weight).argmax()])
-        owner, genre = catalogue.genre_links
-        shared = np.intersect1d(genre[owner == item], genre[owner == anchor])
-        shared = shared[[not says_nothing(catalogue.names[catalogue.items + entity]) for entity in shared]]
+        shared = catalogue.genre_entities[
+            (catalogue.genres[item] * catalogue.genres[anchor] > 0) & catalogue.telling_genres
+        ]
         (relation,) = catalogue.schema.names("genre")
         return Citation(anchor, (relation, relation), catalogue.items + int(shared[catalogue.reach[shared].argmin()]))
 
