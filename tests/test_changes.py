@@ -15,7 +15,6 @@ from conftest import ROOT
 
 from unbubble import Unbubble, folders, to_frame
 from unbubble.cypher import load as loading
-from unbubble.cypher.statements import statement
 from unbubble.errors import GraphReplacedError, InputError, NotFoundError
 from unbubble.graph.export import load_graph
 from unbubble.ingest.sources import read_source
@@ -32,8 +31,9 @@ import itertools, os, sys
 from unbubble import folders
 from unbubble.cypher import database, datasets, upgrade
 server, count = database.Database(folders.home()), itertools.count(1)
-write = server.write
-server.write = lambda *a, **k: (write(*a, **k), next(count) == int(sys.argv[2]) and os.kill(os.getpid(), 9))[0]
+def deadly(write):
+    return lambda *a, **k: (write(*a, **k), next(count) == int(sys.argv[2]) and os.kill(os.getpid(), 9))[0]
+server.write, server.transaction = deadly(server.write), deadly(server.transaction)
 upgrade.upgrade(server, datasets.find_dataset(server, sys.argv[1]))
 """
 
@@ -275,12 +275,12 @@ def test_what_an_earlier_version_stored_opens_whole(database, home, version, nam
 
 @pytest.mark.parametrize(("version", "name"), [("0.2.0", "released-2"), ("0.3.0", "released-3")])
 def test_a_migration_that_is_killed_after_any_write_loses_nothing(database, home, version, name):
-    """A child process is killed outright, at the start of the migration, in its middle and at its end."""
+    """A child process is killed outright, after the constraints and after the next write."""
     with Unbubble(name) as app:
         if name in set(app.datasets()["name"]):
             app.drop(name)
         expected = load_graph(stored_by(version, name, database, home) / "export")
-        for writes in (1, len(statement("constraints").split(";")), len(statement("constraints").split(";")) + 1):
+        for writes in (1, 2):
             assert subprocess.run([sys.executable, "-c", KILLED_UPGRADE, name, str(writes)]).returncode == -9
             assert_same_graph(replace(app.export(), erasures=expected.erasures), expected)
         receipt = app.add_events([{"user": "u7", "item": "0-0"}])

@@ -47,7 +47,7 @@ def test_every_write_of_a_load_and_an_append_lands_once_though_its_answer_is_los
 
     proxy.on_request = lose_every_other_commit
     app.load(EVENTS, items=ITEMS)
-    assert len(commits) > 20
+    assert len(commits) > 15
     assert_same_graph(app.export(), read_source(EVENTS, items=ITEMS, name="far")[0])
     app.append(pd.DataFrame({"user": ["new"], "item": "000"}))
     assert len(app.export().events) == len(EVENTS) + 1

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from unbubble.compiled import compiled
 from unbubble.gnn.indexing import rows, runs
 from unbubble.graph.source import Bools, Ints
 
@@ -66,7 +67,23 @@ class Anchors(NamedTuple):
 
 
 def _bucket(amount: Tensor, per_doubling: int) -> Tensor:
-    return (per_doubling * (amount + 1).log2()).long().clamp(max=BUCKETS - 1)
+    return (amount + 1.0).log2_().mul_(per_doubling).clamp_(max=BUCKETS - 1).long()
+
+
+@compiled
+def _first_times(item: Ints, lengths: Ints, items: int) -> Bools:
+    """[events]: whether each is its user's first on that item."""
+    is_first = np.empty(len(item), np.bool_)
+    is_seen = np.zeros(items, np.bool_)
+    start = 0
+    for length in lengths:
+        for event in range(start, start + length):
+            is_first[event] = not is_seen[item[event]]
+            is_seen[item[event]] = True
+        for event in range(start, start + length):
+            is_seen[item[event]] = False
+        start += length
+    return is_first
 
 
 class Histories:
@@ -76,38 +93,38 @@ class Histories:
         self, lengths: Ints, item: Ints, level: Ints, time: Ints, liked: Bools, items: int, device: str = "cpu"
     ) -> None:
         starts = lengths.cumsum() - lengths
-        seconds = np.abs(np.diff(time, prepend=0)) // 10**9
+        seconds = np.zeros(len(time), np.int64)  # [events]
+        np.subtract(time[1:], time[:-1], out=seconds[1:])
+        np.abs(seconds, out=seconds)
+        seconds //= 10**9
         seconds[starts] = 0
         self.items = items
-        self.start = torch.tensor(starts, device=device)  # [users]
-        self.length = torch.tensor(lengths, device=device)  # [users]
-        self.item = torch.tensor(item, device=device)  # [events]
-        self.level = torch.tensor(level, dtype=torch.int8, device=device)  # [events]
-        self.gap = _bucket(torch.tensor(seconds, device=device), per_doubling=1).to(torch.int8)  # [events]
-        self._is_liked = torch.tensor(liked, device=device)  # [events]
-        self._index()
+        self.device = device
+        self.gap = _bucket(torch.from_numpy(seconds), per_doubling=1).to(device, torch.int8)  # [events]
+        del seconds
+        self.start = self._tensor(starts)  # [users]
+        self.length = self._tensor(lengths)  # [users]
+        self._lengths = lengths
+        self._arrange(np.require(item, np.int64, "W"), level.astype(np.int8), liked)
 
-    def shuffle(self, generator: torch.Generator | None = None) -> None:
+    def shuffle(self, generator: torch.Generator) -> None:
         """Give each history a new order, for events that have no times."""
-        order = torch.randperm(len(self.item), generator=generator, device=self.item.device)
-        order = order[torch.repeat_interleave(self.length)[order].argsort(stable=True)]
-        self.item = self.item[order]
-        self.level = self.level[order]
-        self._is_liked = self._is_liked[order]
-        self._index()
+        order = torch.randperm(len(self.item), generator=generator, device=self.device)
+        order = order[torch.repeat_interleave(self.length)[order].argsort(stable=True)].cpu().numpy()
+        self._arrange(*(column[order] for column in self._columns))
 
-    def _index(self) -> None:
-        self._likes = functional.pad(
-            self._is_liked.nonzero()[:, 0].int(), (1, 0), value=-1
-        )  # [1 + likes]: their events
-        self._likes_so_far = self._is_liked.cumsum(0, dtype=torch.int32)  # [events]
-        is_first = self._first_times()  # [events]
-        self._distinct = self.item[is_first].int()  # each user's items, with no repeats
-        self._distinct_before = functional.pad(is_first.cumsum(0, dtype=torch.int32), (1, 0))  # [events + 1]
+    def _arrange(self, item: Ints, level: np.ndarray, liked: Bools) -> None:
+        self._columns = item, level, liked
+        self.item = self._tensor(item)  # [events]
+        self.level = self._tensor(level)  # [events]
+        self._likes = self._tensor(np.append(-1, liked.nonzero()[0]).astype(np.int32))  # [1 + likes]: their events
+        self._likes_so_far = self._tensor(liked.cumsum(dtype=np.int32))  # [events]
+        is_first = _first_times(item, self._lengths, self.items)  # [events]
+        self._distinct = self._tensor(item[is_first].astype(np.int32))  # each user's items, with no repeats
+        self._distinct_before = self._tensor(np.append(False, is_first).cumsum(dtype=np.int32))  # [events + 1]
 
-    def _first_times(self) -> Tensor:
-        pairs, order = torch.repeat_interleave(self.length).mul_(self.items).add_(self.item).sort(stable=True)
-        return torch.ones_like(self._is_liked).scatter_(0, order[1:], pairs[1:] != pairs[:-1])
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
 
     def events(self, users: Tensor, positions: Tensor) -> Tensor:
         """[B], [B, n] -> [B, n]: the event at each position. One past the end of a history gives its last event."""

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from unbubble.graph.knowledge import KnowledgeGraph
-from unbubble.graph.source import EVENT_FIELDS, Catalogue, Edges, Floats, History, Ints, ranges
+from unbubble.graph.source import EVENT_FIELDS, Catalogue, Edges, Floats, History, Ints, edge_order, ranges
 from unbubble.graph.values import ItemValues
 
 
@@ -105,7 +105,7 @@ class _Adjacency(NamedTuple):
         head = np.concatenate([facts["item"], entity, coviews["item"]], dtype=np.int32)
         relation = np.concatenate([*[facts["relation"]] * 2, np.full(len(coviews), relations - 1)], dtype=np.int16)
         tail = np.concatenate([entity, facts["item"], coviews["neighbour"]], dtype=np.int32)
-        order = np.ravel_multi_index((head, relation, tail), (nodes, relations, nodes)).argsort()
+        order = edge_order(head, relation, tail)
         return cls(
             bounds=np.append(0, np.bincount(head, minlength=nodes).cumsum()),
             relation=relation[order],

@@ -205,8 +205,16 @@ class Edges(NamedTuple):
 
     def sorted(self) -> Self:
         """In the one order that every source answers in, so that sums and ties come out alike."""
-        columns = self.head, self.relation, self.tail
-        return self.take(np.ravel_multi_index(columns, [column.max(initial=0) + 1 for column in columns]).argsort())
+        return self.take(edge_order(self.head, self.relation, self.tail))
+
+
+def edge_order(head: np.ndarray, relation: np.ndarray, tail: np.ndarray) -> Ints:
+    """By head, relation and tail. One key sorts many times faster than three."""
+    key = head.astype(np.int64)
+    for column in (relation, tail):
+        key *= int(column.max(initial=0)) + 1
+        key += column
+    return key.argsort()
 
 
 NO_EDGES = Edges._make(np.empty(0, kind) for kind in (np.int64, np.int64, np.int64, np.float32, np.int64))
