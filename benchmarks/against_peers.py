@@ -11,7 +11,6 @@ import os
 import subprocess
 import sys
 import time
-import venv
 from pathlib import Path
 
 import torch
@@ -26,6 +25,7 @@ from unbubble.ingest.sources import read_source
 from unbubble.recommender.engine import Recommender
 
 PEERS = {"cafe": ["hopwise==0.9.1.post1", "pandas<3"], "sasrec": ["rectools[torch]==0.19.0"]}
+PEERS_PYTHON = "python3.12"  # their pinned libraries have no builds for ours
 KEEPING_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**31), "MALLOC_MMAP_THRESHOLD_": str(2**30)}
 """Spares the peers the page faults that our own training avoids."""
 STEPS = (60, 80, 100, 120, 140, 170, 220, 300, 400)
@@ -44,7 +44,7 @@ def write_split(split: Split, folder: Path) -> None:
 def run_peer(name: str, folder: Path) -> None:
     python = folder / f"{name}-env" / "bin" / "python"
     if not python.exists():
-        venv.create(python.parent.parent, with_pip=True)
+        subprocess.run([PEERS_PYTHON, "-m", "venv", python.parent.parent], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", *PEERS[name]], check=True)
     subprocess.run(
         [python, Path(__file__).resolve().parent / "peers" / f"{name}.py", folder],
