@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -62,7 +63,9 @@ class Trainer:
         steps = settings.planned_steps(graph)
         settings = settings.model_copy(update={"steps": steps})
         earlier, state = self._part(past, settings, math.ceil(FIRST_PART * steps), {})
-        return earlier, self._part(graph, settings, steps, state)[0]
+        final, _ = self._part(graph, settings, steps, state)
+        ids = {"items": final.description.items, "entities": final.description.entities}  # millions need no copy
+        return replace(earlier, description=earlier.description.model_copy(update=ids)), final
 
     def onward(self, model: Model, graph: KnowledgeGraph, settings: TrainSettings) -> Model:
         """From that model's weights. It has the same relations and widths."""

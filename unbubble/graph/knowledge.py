@@ -71,7 +71,12 @@ def table(name: str, columns: object = None) -> pd.DataFrame:
 def rows_where(frame: pd.DataFrame, is_kept: "np.ndarray | pd.Series[bool]") -> pd.DataFrame:
     """As `frame[is_kept]`, numbered afresh. On a large table of numbers that needs three times the memory."""
     is_kept = np.asarray(is_kept)
-    return pd.DataFrame({name: column.to_numpy()[is_kept] for name, column in frame.items()}, copy=False)
+
+    def kept(column: np.ndarray) -> np.ndarray:
+        """Fresh zeros take no memory until they are written to."""
+        return column[is_kept] if column.any() else np.zeros(np.count_nonzero(is_kept), column.dtype)
+
+    return pd.DataFrame({name: kept(column.to_numpy()) for name, column in frame.items()}, copy=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,7 +73,7 @@ class Selection:
         return genres
 
     def why_unpinned(self, pinned: Iterable[int]) -> str | None:
-        left = [self.catalogue.names[row] for row in np.setdiff1d(self.pins, list(pinned)).tolist()]
+        left = [self.catalogue.names[row] for row in sorted(set(self.pins.tolist()) - set(pinned))]
         if left and self.request.page == 1:
             return f"Not promoted, as it is unavailable, is ruled out or does not fit: {'; '.join(left)}."
         return None
