@@ -1,6 +1,6 @@
 """The service under load, on the current dataset and its model: one client, and then 16 with feedback.
 
-    python benchmarks/service_load.py [--seconds 60]
+    python benchmarks/service_load.py [--seconds 60] [--workers 1]
 
 The feedback that it gives is taken back afterwards, so use a home whose own feedback you can spare.
 """
@@ -71,9 +71,10 @@ def under_load(app: Unbubble, port: int, pid: int, seconds: float) -> Figures:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seconds", type=float, default=60)
-    seconds = parser.parse_args().seconds
-    with Unbubble() as app, service() as (port, pid):
+    parser.add_argument("--workers", default="1")
+    options = parser.parse_args()
+    with Unbubble() as app, service("--workers", options.workers) as (port, pid):
         some = app.export(relations=()).users["id"].sample(600, replace=True, random_state=0)
         connection = HTTPConnection("127.0.0.1", port)
         report("one client", calls(lambda user: ask(connection, f"users/{quote(user)}/recommendations"), some))
-        report(f"{CLIENTS} clients", under_load(app, port, pid, seconds))
+        report(f"{CLIENTS} clients", under_load(app, port, pid, options.seconds))
