@@ -63,7 +63,7 @@ def coview_lists(coviews: pd.DataFrame) -> Parameters:
 
 def _ends(head: pd.Series[int], tail: pd.Series[int]) -> dict[str, list[Any]]:
     """Each node is listed once, so that Neo4j looks it up once."""
-    ends = {}
+    ends: dict[str, list[Any]] = {}
     for name, rows in (("head", head), ("tail", tail)):
         distinct, position = np.unique(rows, return_inverse=True)
         ends |= {f"{name}s": distinct.tolist(), name: position.tolist()}

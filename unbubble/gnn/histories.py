@@ -110,8 +110,8 @@ class Histories:
     def shuffle(self, generator: torch.Generator) -> None:
         """Give each history a new order, for events that have no times."""
         order = torch.randperm(len(self.item), generator=generator, device=self.device)
-        order = order[torch.repeat_interleave(self.length)[order].argsort(stable=True)].cpu().numpy()
-        self._arrange(*(column[order] for column in self._columns))
+        by_user = order[torch.repeat_interleave(self.length)[order].argsort(stable=True)].cpu().numpy()
+        self._arrange(*(column[by_user] for column in self._columns))
 
     def _arrange(self, item: Ints, level: np.ndarray, liked: Bools) -> None:
         self._columns = item, level, liked
