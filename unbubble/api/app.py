@@ -35,7 +35,6 @@ from unbubble.defaults import DEFAULT_K, FEEDBACK, MAX_LIKED, VIEWS
 from unbubble.errors import InputError, NotFoundError
 from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.titles import text_id, text_ids
-from unbubble.recommender.explain.why import explain
 from unbubble.recommender.filters import Selection
 from unbubble.recommender.query import UserContext
 from unbubble.recommender.ranker import GivenScores
@@ -56,6 +55,7 @@ lazy from unbubble.ingest.favourites import read_favourites
 lazy from unbubble.ingest.report import LoadReport
 lazy from unbubble.ingest.sources import Given, read_records, read_source
 lazy from unbubble.offline import every_list, train_and_save
+lazy from unbubble.recommender.explain.why import explain
 
 
 class Unbubble(OwnGraph, Operations, Studies):

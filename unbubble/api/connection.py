@@ -16,10 +16,10 @@ from unbubble.cypher.export import export
 from unbubble.errors import GraphReplacedError, InputError, NotFoundError
 from unbubble.graph.knowledge import KnowledgeGraph, nanoseconds
 from unbubble.recommender.config import Config, Settings
-from unbubble.recommender.engine import saved_settings
 from unbubble.recommender.extensions import Stage
 from unbubble.recommender.settings import ListSettings
 lazy from unbubble.offline import stored_model
+lazy from unbubble.recommender.engine import saved_settings
 
 ATTEMPTS = 5
 

@@ -16,9 +16,9 @@ from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.titles import titles_of
 from unbubble.progress import log
 from unbubble.recommender.config import Config
-from unbubble.recommender.engine import Recommender
 from unbubble.recommender.ranker import Scorer
 lazy from unbubble.offline import recommender_over, serving_model, stored_model
+lazy from unbubble.recommender.engine import Recommender
 lazy from unbubble.studies.explore.explorer import Explorer
 lazy from unbubble.studies.population import Population
 
