@@ -51,7 +51,7 @@ BROAD_CATEGORY = re.compile(
     r"winners\b|winning (works|films)$|National Film Registry|re-releases$|adapted into|Production Code$|"
     r"^Films based on (\w+ )?(novels|books|plays|short fiction|works)$|^(IMAX|3D|Multilingual|Rotoscoped) films$|"
     r"^Films (that won|whose|featuring a Best)|"
-    r"(Pictures|Entertainment|Productions|Studios|Company|Cinema|Classics|EntityBags|Enterprises|Films) films$|"
+    r"(Pictures|Entertainment|Productions|Studios|Company|Cinema|Classics|Features|Enterprises|Films) films$|"
     r"remakes|^Films using |^Films with |Wikipedia|articles",
     re.IGNORECASE,
 )
