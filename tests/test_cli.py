@@ -56,8 +56,9 @@ def test_the_manuals_python_example_runs(app, capsys):
 
 def test_one_list_and_the_batch_agree_whatever_the_hash_seed(app, spawn, tmp_path):
     done = spawn("recommend", 42, "--json", *SAMPLE, PYTHONHASHSEED="1", PYTHONPROFILEIMPORTTIME="1")
-    assert "torch_geometric" not in imported(done)
-    spawn("recommend", "--all", "--out", tmp_path / "all.jsonl", *SAMPLE, PYTHONHASHSEED="2")
+    variables = {"PYTHONHASHSEED": "2", "PYTHONPROFILEIMPORTTIME": "1"}
+    batch = spawn("recommend", "--all", "--out", tmp_path / "all.jsonl", *SAMPLE, **variables)
+    assert "torch" not in imported(done) | imported(batch)
     lists = {listed["user"]: listed for listed in map(json.loads, (tmp_path / "all.jsonl").read_text().splitlines())}
     assert len(lists) == 500
     assert lists["42"] == json.loads(done.stdout) == app.recommend(42).to_dict()

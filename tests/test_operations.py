@@ -75,7 +75,7 @@ def test_the_last_few_models_are_kept_and_a_released_one_is_among_them(model, tm
     assert [one.in_service for one in versions.versions(folder)] == [False, True]
     saved = [save_model(replace(model, item_bias=model.item_bias + n, provenance=Provenance()), folder) for n in (1, 2)]
     versions.use(folder, model.version)
-    assert load_model(folder).item_bias.equal(model.item_bias)
+    assert np.array_equal(load_model(folder).item_bias, model.item_bias)
     saved += [
         save_model(replace(model, item_bias=model.item_bias + n, provenance=Provenance()), folder) for n in range(3, 8)
     ]
@@ -103,7 +103,7 @@ def test_a_clearly_worse_model_is_not_put_in_service_and_says_why(tmp_path, monk
         good, item_vectors=good.item_vectors[np.random.default_rng(0).permutation(64)], provenance=Provenance()
     )
     monkeypatch.setattr("unbubble.evaluation.tuning.fit.fit", lambda *_: poor)
-    assert train_and_save(graph, tmp_path, Config()).item_vectors.equal(good.item_vectors)
+    assert np.array_equal(train_and_save(graph, tmp_path, Config()).item_vectors, good.item_vectors)
     refused, serving = versions.versions(folder)
     assert (refused.in_service, serving.in_service) == (False, True)
     assert "clearly worse" in refused.check
@@ -114,7 +114,7 @@ def test_a_warm_start_keeps_what_was_learnt(tmp_path):
     graph = planted_graph()
     cold = train(graph, NARROW)
     warm = train.onward(cold, graph, NARROW.model_copy(update={"steps": 1}))
-    assert (warm.item_vectors - cold.item_vectors).abs().max() < 0.05 < cold.item_vectors.abs().max()
+    assert abs(warm.item_vectors - cold.item_vectors).max() < 0.05 < abs(cold.item_vectors).max()
 
     graph, early = later_graph()
     train_and_save(early, tmp_path, Config(), epochs=3)

@@ -73,7 +73,7 @@ def test_the_ranker_learns_from_ease_only_where_events_have_no_times(planted):
     graph, timed = planted
     untimed = fit(replace(graph, schema=graph.schema.model_copy(update={"timed": False})), UNTRAINED, train)
     assert untimed.ranker.scale[ROWS["ease"]].all()
-    assert timed.factors.numel() == 0
+    assert timed.factors.size == 0
 
 
 def test_an_item_added_after_training_has_an_exposure_bonus_unless_no_item_may(planted):
@@ -123,7 +123,7 @@ def test_a_saved_ranker_gives_the_same_lists(news, tmp_path):
         Recommender(one, Snapshot(graph)).recommend("u1", now=graph.latest) for one in (model, load_model(tmp_path))
     ]
     assert lists[0].items == lists[1].items
-    assert model.ranker.linear.bias.abs().max() > 0
+    assert abs(model.ranker.linear.bias).max() > 0
 
 
 def test_no_course_holds_the_answers_to_its_lessons(news):

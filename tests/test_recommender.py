@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from builders import graph_of, named_facts, train, with_user
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics.pairwise import cosine_similarity
 
 from unbubble.cypher.datasets import find_dataset
 from unbubble.cypher.load import load
@@ -179,7 +179,7 @@ def test_a_model_follows_items_by_id_through_a_changed_graph(model, sample):
 
     rows = pd.Index(changed.items["id"]).get_indexer(sample.items["id"][1:])
     assert (after.model.items[rows] == before.model.items[1:]).all()
-    nearest = torch.cosine_similarity(after.model.items[0], after.model.items[1:]).argmax() + 1
+    nearest = cosine_similarity(after.model.items[:1], after.model.items[1:]).argmax() + 1
     assert changed.items["id"][int(nearest)] == "9"
     listed = {entry.item: entry for entry in after.recommend("fan", 200).items}
     assert "1" not in listed

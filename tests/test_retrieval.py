@@ -1,11 +1,11 @@
 """A large catalogue is ranked through a few candidates, and its lists must hardly show it."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from builders import graph_of, outcome_for, train
 from hypothesis import given
 from hypothesis import strategies as st
@@ -94,15 +94,15 @@ def test_the_index_is_saved_and_gives_new_items_cells_of_their_own(niches, tmp_p
 def test_the_index_and_the_census_stand_for_the_whole_catalogue(monkeypatch):
     for name, value in (("WHOLE_UP_TO", 0), ("MOST_VIEWED", 100), ("SAMPLED", 1000)):
         monkeypatch.setattr(census, name, value)
-    random = torch.Generator().manual_seed(0)
-    vectors = torch.randn(60, 8, generator=random).repeat(100, 1) + 0.1 * torch.randn(6000, 8, generator=random)
-    bias = 0.1 * torch.randn(6000, generator=random)
+    normal = partial(np.random.default_rng(0).standard_normal, dtype=np.float32)
+    vectors = np.tile(normal((60, 8)), (100, 1)) + 0.1 * normal((6000, 8))
+    bias = 0.1 * normal(6000)
     views = np.random.default_rng(0).permutation(6000)
-    index = CellIndex(cells_of(vectors, bias).long().numpy(), vectors.numpy(), bias.numpy())
-    queries = 0.3 * torch.randn(5, 8, generator=random)
+    index = CellIndex(cells_of(vectors, bias).astype(np.int64), vectors, bias)
+    queries = 0.3 * normal((5, 8))
     is_open = np.arange(6000) % 7 > 0
     for query, scores in zip(queries, census.ScoreTable(vectors, bias, census.Census.of(views))(queries), strict=True):
-        exact = (vectors @ query + bias).numpy()
+        exact = vectors @ query + bias
         assert scores[np.arange(6000)] == pytest.approx(exact, abs=1e-5)
         assert scores.log_total(is_open) == pytest.approx(np.log(np.exp(exact[is_open]).sum()), abs=0.2)
         assert np.isin(best(np.where(is_open, exact, -np.inf), 10), index.search(scores, is_open, 40)).all()

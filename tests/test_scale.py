@@ -12,10 +12,12 @@ from hypothesis import strategies as st
 from torch.overrides import TorchFunctionMode
 
 from unbubble.gnn import sampling
+from unbubble.gnn.backend import runs
 from unbubble.gnn.batches import Batches, histories_of
 from unbubble.gnn.embeddings import GraphEmbeddings
 from unbubble.gnn.hops import ModuleIndex
-from unbubble.gnn.indexing import distinct, product, runs, sparse_rows
+from unbubble.gnn.indexing import distinct, sparse_rows
+from unbubble.gnn.network import Network
 from unbubble.gnn.objective import _SoftmaxLoss
 from unbubble.gnn.rmsprop import RowRMSprop
 from unbubble.gnn.settings import TrainSettings
@@ -53,7 +55,7 @@ def test_a_sampled_softmax_on_sampled_subgraphs_finds_the_planted_answer(sampled
 @pytest.mark.parametrize("events", [[("1", "a", 5)], [(user, item, 5) for user in "12345" for item in "ab"]])
 def test_sampling_copes_with_no_facts_and_with_no_paths(events, monkeypatch):
     monkeypatch.setattr("unbubble.gnn.devices.LARGE_ON_A_CPU", 0)
-    assert train(graph_of("x", "abc", events), TrainSettings(steps=5)).item_vectors.isfinite().all()
+    assert np.isfinite(train(graph_of("x", "abc", events), TrainSettings(steps=5)).item_vectors).all()
 
 
 @torch.no_grad()
@@ -114,7 +116,8 @@ def test_the_walk_over_a_subgraph_is_the_walk_over_the_whole(model, sample):
     anchors = type(anchors)._make(column[..., :2] for column in anchors)
     user = torch.randn(2, 8, generator=torch.Generator().manual_seed(0))
     walks = [Walk(source, placed.modules, "cpu", anchors=around) for around in (None, anchors)]
-    whole, part = (walk(placed.hops, user, anchors, placed.nodes[walk.nodes], placed.relations) for walk in walks)
+    hops, nodes, relations = Network.of(model).hops, torch.tensor(placed.nodes), torch.tensor(placed.relations)
+    whole, part = (walk(hops, user, anchors, nodes[walk.nodes], relations) for walk in walks)
     assert len(part.items) < len(whole.items)
     assert torch.allclose(part.to(whole.items.expand(2, -1)), whole.to_items, atol=1e-6)
 
@@ -189,9 +192,10 @@ def test_a_step_and_a_reading_make_every_tensor_on_their_own_device(model, sampl
     monkeypatch.setattr("unbubble.gnn.train.track", elsewhere)
     for large in (10**6, 0):
         monkeypatch.setattr("unbubble.gnn.devices.LARGE_ON_A_CPU", large)
-        assert train(sample, TrainSettings(steps=3, batch=16, walk_from=0.1)).item_vectors.isfinite().all()
+        assert np.isfinite(train(sample, TrainSettings(steps=3, batch=16, walk_from=0.1)).item_vectors).all()
     source = Snapshot(sample)
-    recommender = Recommender(replace(model, factors=model.item_vectors / 99), source, ListSettings(linear_weight=1))
+    linear = replace(model, factors=model.item_vectors / 99)
+    recommender = Recommender(linear, source, ListSettings(linear_weight=1), device="cpu:0")  # as for a card
     with torch.device("meta"):
         (reading,) = recommender.encode([UserContext.of("1", source)])
     assert np.isfinite(reading.logits.on_census + reading.ease[0].on_census).all()
@@ -216,5 +220,4 @@ def test_the_fast_ways_of_indexing_agree_with_the_plain_ones(pairs):
     expected = [(start + step, run) for run, (start, count) in enumerate(pairs) for step in range(count)]
     assert list(zip(index.tolist(), owner.tolist(), strict=True)) == expected
     assert all(map(torch.equal, distinct(starts, 10), starts.unique(return_inverse=True), strict=False))
-    table = torch.tensor(pairs).float()
-    assert torch.equal(product(table.T[:1].contiguous(), table), table.T[:1] @ table)
+    assert all(map(np.array_equal, runs(starts.numpy(), counts.numpy()), (index, owner), strict=False))

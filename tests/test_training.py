@@ -12,9 +12,11 @@ from unbubble.errors import FormatError, InputError
 from unbubble.evaluation.tuning.fit import fit
 from unbubble.evaluation.tuning.spread import with_exposure
 from unbubble.gnn.batches import histories_of
-from unbubble.gnn.ease import Ease, Spectrum
+from unbubble.gnn.ease import recency_weighted_sum, scoring_vectors
 from unbubble.gnn.model import load_model, save_model
+from unbubble.gnn.network import Network
 from unbubble.gnn.settings import TrainSettings
+from unbubble.gnn.spectrum import Spectrum
 from unbubble.gnn.train import Trainer
 from unbubble.gnn.walk import Walk
 from unbubble.graph.arrays import genre_entropy
@@ -34,11 +36,12 @@ def planted():
 
 
 def tensors(model):
-    return [model.item_vectors, model.entity_vectors, model.relation_vectors, *model.network.state_dict().values()]
+    weights = [array for _, array in sorted(model.network.state_dict.items())]
+    return [model.item_vectors, model.entity_vectors, model.relation_vectors, *weights]
 
 
 def same(a, b):
-    return all(torch.equal(x, y) for x, y in zip(tensors(a), tensors(b), strict=True))
+    return all(np.array_equal(x, y) for x, y in zip(tensors(a), tensors(b), strict=True))
 
 
 @pytest.mark.parametrize(
@@ -91,8 +94,10 @@ def test_with_no_pruning_the_search_gives_the_probabilities_that_training_saw(mo
     leaves = outcome_for(recommender, "1", diversity=1).ranked.paths.leaves
 
     moments, anchors = histories_of(sample).latest(torch.tensor([0]), torch.tensor([False]))
-    user = placed.hops.user(placed.encoder(moments, placed.items)[0], torch.tensor([context.entropy]))
-    exact = Walk(source, placed.modules, "cpu", slots=999)(placed.hops, user, anchors, placed.nodes, placed.relations)
+    network = Network.of(model)
+    items, nodes, relations = map(torch.tensor, (placed.items, placed.nodes, placed.relations))
+    user = network.hops.user(network.encoder.states(moments, items)[0], torch.tensor([context.entropy]))
+    exact = Walk(source, placed.modules, "cpu", slots=999)(network.hops, user, anchors, nodes, relations)
     assert exact.to_items.sum() == pytest.approx(1, abs=1e-4)
     expected = exact.to_items[0].numpy() * ~context.barred
     assert np.bincount(leaves.node, leaves.probability, len(expected)) == pytest.approx(expected, abs=1e-6)
@@ -116,8 +121,8 @@ def test_only_a_run_long_enough_to_overfit_is_held_back():
 
 def test_entropy_has_the_values_worked_by_hand_and_reaches_the_modules(model):
     assert genre_entropy(np.array([[2.0, 1, 1, 0], [3, 0, 0, 0], [0, 0, 0, 0]])) == pytest.approx([1.5, 0, 0], abs=1e-6)
-    narrow, wide = model.network.hops.user(torch.zeros(2, 16), torch.tensor([1.0, 4.0]))
-    assert not torch.allclose(narrow, wide)
+    narrow, wide = model.network.hops.user(np.zeros((2, 16)), np.array([1.0, 4.0]))
+    assert not np.allclose(narrow, wide)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +133,7 @@ def test_entropy_has_the_values_worked_by_hand_and_reaches_the_modules(model):
 def test_training_ends_on_the_smallest_data(events):
     graph = graph_of("x", "abc", events)
     model = fit(graph, BRIEF, train)
-    assert all(tensor.isfinite().all() for tensor in [*tensors(model), model.exposure])
+    assert all(np.isfinite(tensor).all() for tensor in [*tensors(model), model.exposure])
     listed = Recommender(model, Snapshot(graph)).recommend("1")
     assert {entry.item for entry in listed.items} == set("abc") - {item for _, item, _ in events}
     assert "has seen every" in listed.note
@@ -136,7 +141,8 @@ def test_training_ends_on_the_smallest_data(events):
 
 def test_the_exposure_bonus_brings_out_the_items_that_nobody_was_shown(model, sample):
     buried = np.arange(0, 120, 8)
-    bias = model.item_bias.index_add(0, torch.tensor(buried), torch.full((len(buried),), -6.0))
+    bias = model.item_bias.copy()
+    bias[buried] -= 6
     source = Snapshot(graph := sample.with_events(sample.events[sample.events["user"] < 150]))
     plain = replace(model, item_bias=bias, exposure=0 * bias)
     fitted = with_exposure(plain, graph)
@@ -147,7 +153,7 @@ def test_the_exposure_bonus_brings_out_the_items_that_nobody_was_shown(model, sa
 
     assert len(shown(plain)) <= 2
     assert len(shown(fitted)) >= 10
-    assert np.delete(fitted.exposure.numpy(), buried).mean() < 0.2 * fitted.exposure[buried].mean()
+    assert np.delete(fitted.exposure, buried).mean() < 0.2 * fitted.exposure[buried].mean()
 
 
 @pytest.mark.parametrize(("rank", "users"), [(24, 60), (None, 60), (None, 9)])
@@ -156,8 +162,9 @@ def test_at_full_rank_the_linear_model_is_ease(rank, users):
     seen = np.zeros((users, 24), np.float32)
     seen[graph.events["user"], graph.events["item"]] = 1
     inverse = np.linalg.inv(seen.T @ seen + 20 * np.eye(24))
-    linear = Ease(Spectrum(graph.interactions(), rank).factors(20), half_life=1e9)
-    scores = linear(torch.tensor(graph.events["item"].to_numpy()), torch.full((users,), 5)).numpy()
+    factors = Spectrum(graph.interactions(), rank).factors(20)
+    histories = recency_weighted_sum(factors, graph.events["item"].to_numpy(), np.full(users, 5), half_life=1e9)
+    scores = histories @ scoring_vectors(factors).T
     assert scores[seen == 0] == pytest.approx((seen @ (-inverse / inverse.diagonal()))[seen == 0], abs=1e-4)
 
 

@@ -2,7 +2,13 @@
 
 import os
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
+from typing import Any
+
+_limiting = threading.Lock()
 
 
 @cache
@@ -37,3 +43,32 @@ def fit_thread_pools() -> None:
         pool.set_num_threads(min(cpus, pool.num_threads))
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(min(cpus, torch.get_num_threads()))
+
+
+def use_one_thread() -> None:
+    """From now on, in a process that shares the cores with others like it."""
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1)
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+
+
+@contextmanager
+def small_products() -> Iterator[None]:
+    """One user's matrices are too small to share out, and BLAS's threads would take the cores that Neo4j needs.
+
+    The limit is the whole process's, so only one thread at a time sets it and lifts it.
+    """
+    with ExitStack() as stack:
+        if _limiting.acquire(blocking=False):
+            stack.callback(_limiting.release)
+            stack.enter_context(_blas().limit(limits=1))
+        yield
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")

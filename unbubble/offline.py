@@ -16,7 +16,6 @@ from unbubble import folders
 from unbubble.cpus import fit_thread_pools
 from unbubble.errors import FormatError
 from unbubble.gnn import distributed
-from unbubble.gnn.checkpoints import discard_checkpoints
 from unbubble.gnn.model import Model, load_model, save_model
 from unbubble.gnn.settings import TrainSettings
 from unbubble.graph.knowledge import KnowledgeGraph
@@ -54,7 +53,8 @@ def train_and_save(
     """
     from unbubble.evaluation.gate import Gate, Verdict
     from unbubble.evaluation.tuning.fit import fit, refit
-    from unbubble.gnn.train import Trainer  # serving never imports PyTorch Geometric
+    from unbubble.gnn.checkpoints import discard_checkpoints
+    from unbubble.gnn.train import Trainer  # serving never imports torch
 
     folder, serving = folders.model_folder(home, graph.name), None
     with suppress(FormatError):
@@ -131,7 +131,7 @@ def every_list(
     """For every user, or `only` some, who has any `scores`, in order. Under torchrun, each process makes a share."""
     fit_thread_pools()
     source = Snapshot(graph)
-    own_device = distributed.own_device(device)
+    own_device = distributed.own_device(device or "cpu")  # forked workers are worth more than a GPU
     selection = Selection(request, source.catalogue)
     users = wanted = source.users if only is None else _known(only, source, request.fallback)
     if scores is not None:
@@ -148,7 +148,7 @@ def every_list(
     def job(rank: int) -> distributed.Job:
         own = chain.from_iterable(blocks(users, USERS_AT_ONCE)[rank :: distributed.size()])
         share = graph.share(graph.users["id"].isin(list(own)).to_numpy())
-        return partial(_help_with_lists, share, model, config, users, request, now, device)
+        return partial(_help_with_lists, share, model, config, users, request, now, device or "cpu")
 
     distributed.run_on_workers(job)
     lists = _lists(recommender_over(source, model, config, own_device), users, selection, now)
@@ -181,7 +181,7 @@ def _help_with_lists(
     users: list[str],
     request: Request,
     now: int | None,
-    device: str | None,
+    device: str,
 ) -> None:
     recommender = Recommender(model, Snapshot(graph), config.settings, config.stages, distributed.own_device(device))
     deque(_lists(recommender, users, Selection(request, recommender.catalogue), now), 0)

@@ -13,9 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
-from unbubble.cpus import usable_cpus
+from unbubble.cpus import usable_cpus, use_one_thread
 from unbubble.errors import UnbubbleError
 
 FEWEST_TASKS_EACH = 3
@@ -76,9 +74,7 @@ def _begin(job: Callable[[int], Any], parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     stop_with(parent)
-    threadpool_limits(1)
-    if torch := sys.modules.get("torch"):  # OpenMP's threads did not come along
-        torch.set_num_threads(1)
+    use_one_thread()  # OpenMP's threads did not come along
 
 
 def _do(number: int) -> Any:

@@ -43,7 +43,7 @@ seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=Tr
 epochs = click.option(
     "--epochs", type=click.IntRange(1), help="Passes over the events. By default, set from their number."
 )
-device = click.option("--device", help="cpu, cuda or cuda:N. By default, CUDA when there is one.")
+device = click.option("--device", help="cpu, cuda or cuda:N. By default, training uses CUDA when there is one.")
 at = click.option(
     "--at", metavar="DATE", help="When the list will be seen. A user back after a break gets another list."
 )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit  # scipy.stats takes a second to import
 
 from unbubble.defaults import DEFAULT_K
 from unbubble.gnn.model import Model
@@ -62,7 +62,7 @@ class Gate:
         source = Snapshot(replace(self.train.all_available(), feedback=table("feedback")))
         ours, theirs = (self._ndcg(model, source) for model in (new, self.serving))
         gaps = ours - theirs
-        is_sure = gaps.mean() < stats.t.ppf(LEVEL, len(gaps) - 1) * stats.sem(gaps)
+        is_sure = gaps.mean() < stdtrit(len(gaps) - 1, LEVEL) * gaps.std(ddof=1) / np.sqrt(len(gaps))
         passes = not (is_sure and ours.mean() < (1 - LEAST_LOSS) * theirs.mean())
         said = (
             f"NDCG@10 was {ours.mean():.3f} against {theirs.mean():.3f} for {self.serving.version}, "

@@ -1,19 +1,21 @@
 """The paper's own model: the same relation modules and search, with a fixed vector a user and no sense of time."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from unbubble.gnn.backend import Array, library, rows, to_numpy
 from unbubble.gnn.batches import histories_of
 from unbubble.gnn.devices import reproducibly, usable_device
 from unbubble.gnn.embeddings import GraphEmbeddings
 from unbubble.gnn.histories import ANCHORS, Anchors
 from unbubble.gnn.hops import ModuleIndex
-from unbubble.gnn.indexing import rows
-from unbubble.gnn.model import Model, Network
+from unbubble.gnn.model import Model
+from unbubble.gnn.network import Network
 from unbubble.gnn.settings import TrainSettings
 from unbubble.gnn.train import finished_model
 from unbubble.gnn.walk import Walk
@@ -54,11 +56,20 @@ PRINTED = {
 }
 
 
-def _timeless(item: Tensor) -> Anchors:
-    return Anchors(item, torch.full_like(item, UNRATED_LEVEL), torch.zeros_like(item))
+def _with_every_category(graph: KnowledgeGraph) -> KnowledgeGraph:
+    """The paper walks all of DBpedia's `subject`. By default, a category that makes a poor reason is not walked."""
+    by_name = {relation.name: relation for relation in graph.schema.relations}
+    if not {"IN_CATEGORY", "IN_BROAD_CATEGORY"} <= by_name.keys():
+        return graph
+    by_name["IN_BROAD_CATEGORY"] = by_name["IN_CATEGORY"].model_copy(update={"name": "IN_BROAD_CATEGORY"})
+    return replace(graph, schema=graph.schema.model_copy(update={"relations": tuple(by_name.values())}))
 
 
-def _with_fixed_users(recommender: Recommender, vectors: dict[str, Tensor]) -> Recommender:
+def _timeless(item: Array) -> Anchors:
+    return Anchors(item, library(item).full_like(item, UNRATED_LEVEL), 0 * item)
+
+
+def _with_fixed_users(recommender: Recommender, vectors: dict[str, np.ndarray]) -> Recommender:
     """In the place of the sequence encoder, each user has a learnt vector, and every liked item is an anchor."""
     model = recommender.model
     assert model is not None
@@ -66,7 +77,7 @@ def _with_fixed_users(recommender: Recommender, vectors: dict[str, Tensor]) -> R
 
     def encoding(context: UserContext) -> Encoding:
         state = vectors[context.user]  # [width]
-        anchors = _timeless(torch.tensor(context.liked_items)[None, None])
+        anchors = _timeless(context.liked_items[None, None])
         (policy,) = PathPolicy.of_each(model, state[None], [context.entropy], anchors)
         return Encoding(policy, logits(state[None])[0])
 
@@ -122,6 +133,7 @@ def train_paper_model(
     graph: KnowledgeGraph, seed: int, epochs: int | None, device: str | None, config: Config
 ) -> tuple[Model, Recommender]:
     """An epoch is one pass over the users. The paper names no optimiser; this is Adam, decaying to zero."""
+    graph = _with_every_category(graph)
     settings, device = (
         TRAINING.model_copy(update={"seed": seed, "epochs": epochs or TRAINING.epochs}),
         usable_device(device),
@@ -140,4 +152,4 @@ def train_paper_model(
     model = finished_model(graph, objective.embeddings, objective.network, settings, len(batches))
     ids = graph.users["id"].iloc[np.unique(graph.events["user"])]
     recommender = Recommender(model, Snapshot(graph), LISTING.overridden_by(config.settings), config.stages)
-    return model, _with_fixed_users(recommender, dict(zip(ids, objective.users.detach().cpu(), strict=True)))
+    return model, _with_fixed_users(recommender, dict(zip(ids, to_numpy(objective.users), strict=True)))

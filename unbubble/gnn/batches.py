@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from unbubble.gnn.backend import tensors_on
 from unbubble.gnn.histories import WINDOW, Anchors, Histories, Windows
 from unbubble.gnn.settings import TrainSettings
 from unbubble.graph.knowledge import KnowledgeGraph
@@ -36,12 +37,13 @@ def histories_of(graph: KnowledgeGraph, device: str = "cpu", both_ways: bool = F
     def column(values: np.ndarray) -> np.ndarray:
         return np.concatenate([values, values[::-1]]) if both_ways else values
 
+    move = tensors_on(device)
     lengths = np.bincount(graph.events["user"])
     lengths = lengths[lengths > 0]
     item = column(graph.events["item"].to_numpy())
     level = column(graph.levels(graph.events).astype(np.int8))
     time = column(graph.events["time"].to_numpy())
-    return Histories(column(lengths), item, level, time, level >= LOWEST_LIKED_LEVEL, len(graph.items), device)
+    return Histories(column(lengths), item, level, time, level >= LOWEST_LIKED_LEVEL, len(graph.items), move)
 
 
 def _until_next_session(graph: KnowledgeGraph) -> Ints:
@@ -82,7 +84,7 @@ class Batches:
         while step < self.steps:
             while len(queue) < size:
                 if not self.timed:
-                    self.histories.shuffle(order)
+                    self._shuffle_histories(order)
                 shuffled = self.epoch[torch.randperm(len(self.epoch), generator=order, device=self.device)]
                 queue = torch.cat([queue, shuffled])
             count = len(queue) // size
@@ -90,6 +92,12 @@ class Batches:
             yield from self._drawn({number: users for number, users in batches if number >= done}, rank)
             queue = queue[count * size :]
             step += count
+
+    def _shuffle_histories(self, generator: torch.Generator) -> None:
+        """Events that have no times get a new order in each epoch."""
+        order = torch.randperm(len(self.histories.item), generator=generator, device=self.device)
+        user = torch.repeat_interleave(self.histories.length)  # [events]
+        self.histories.reorder(order[user[order].argsort(stable=True)].cpu().numpy())
 
     def _drawn(self, users_by_step: dict[int, Tensor], rank: int) -> Iterator[tuple[int, Batch]]:
         """The one size that differs between steps is read ahead for all of them, so that no step waits for a GPU."""

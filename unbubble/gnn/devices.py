@@ -1,5 +1,7 @@
 """Where training runs, in what precision, and how it is made repeatable."""
 
+__lazy_modules__ = ["torch"]
+
 import ctypes
 import os
 import platform
@@ -25,11 +27,13 @@ USUAL_MMAP_THRESHOLD = 2**25  # bytes
 
 def usable_device(device: str | None) -> str:
     """By default a card that this torch can run on, and otherwise the CPU."""
+    if device == "cpu":
+        return device
     cards = [f"cuda:{card}" for card in range(torch.cuda.device_count())] if torch.cuda.is_available() else []
     choices = ["cuda", *cards, "cpu"] if cards else ["cpu"]
     if device is not None and device not in choices:
         raise InputError(f"There is no device {device!r} here. Choose from: {', '.join(choices)}.")
-    if device == "cpu" or not cards:
+    if not cards:
         return "cpu"
     if device and device != "cuda":
         if fault := card_fault(cards.index(device)):
@@ -108,18 +112,6 @@ def reproducibly(seed: int, device: str) -> Iterator[None]:
     finally:
         if on_gpu:
             torch.use_deterministic_algorithms(was_deterministic)
-
-
-@contextmanager
-def small_inference() -> Iterator[None]:
-    """One user's tensors are too small to share out, and torch's idle threads would take the cores Neo4j needs."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.inference_mode():
-            yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 @contextmanager

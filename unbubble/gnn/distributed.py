@@ -3,6 +3,8 @@
 It sends each worker a job with its own share of the events, so they need no database and no shared disk.
 """
 
+__lazy_modules__ = ["torch"]
+
 import os
 from collections.abc import Callable
 from contextvars import ContextVar

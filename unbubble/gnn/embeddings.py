@@ -11,8 +11,10 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn import functional
 
+from unbubble.gnn.backend import rows, tensors_on
+from unbubble.gnn.bags import EntityBags
 from unbubble.gnn.hops import ModuleIndex
-from unbubble.gnn.indexing import EntityBags, rows, sparse_rows
+from unbubble.gnn.indexing import sparse_rows
 from unbubble.gnn.pyg import TransE
 from unbubble.graph.source import Edges, GraphSource
 
@@ -49,9 +51,9 @@ class GraphEmbeddings(nn.Module):
         for first in range(0, self.items, ITEMS_AT_ONCE):
             some = np.arange(first, min(self.items, first + ITEMS_AT_ONCE))
             facts = source.expand(some, catalogue.schema.link_types[:-1])
-            bags.append(EntityBags.of(some, facts, catalogue, device))
+            bags.append(EntityBags.of(some, facts, catalogue))
             triples.append(_triples(facts, modules))
-        self.bags = EntityBags.joined(bags)
+        self.bags = EntityBags.joined(bags).moved(tensors_on(device))
         forwards, backwards = zip(*triples, strict=True)
         self.triples = torch.from_numpy(np.hstack([*forwards, *backwards])).to(device)  # [3, triples]
 

@@ -10,31 +10,17 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
-import safetensors.torch
-import torch
-from torch import Tensor, nn
 
 from unbubble.errors import FormatError, check_format
 from unbubble.folders import MODEL_MANIFEST
 from unbubble.gnn import versions
-from unbubble.gnn.encoder import HistoryEncoder
-from unbubble.gnn.hops import HopScorer
-from unbubble.gnn.ranker import RankerNet
+from unbubble.gnn.frozen import FrozenNetwork, FrozenRanker, part
 from unbubble.gnn.settings import TrainSettings
 from unbubble.gnn.tables import ItemTables
 from unbubble.graph.schema import Frozen
 
 FORMAT = 4
 NETWORK, RANKER, ITEM_TABLES = "network.", "ranker.", "tables."
-
-
-class Network(nn.Module):
-    """The weights that belong to no one node."""
-
-    def __init__(self, relations: int, settings: TrainSettings) -> None:
-        super().__init__()
-        self.encoder = HistoryEncoder(settings.width, settings.dropout)
-        self.hops = HopScorer(relations, settings.width, settings.hop_width, settings.entropy_input)
 
 
 class Description(Frozen):
@@ -58,25 +44,25 @@ class Description(Frozen):
 @dataclass(frozen=True, eq=False)
 class Model:
     description: Description
-    network: Network
-    item_vectors: Tensor  # [items, width]
-    item_bias: Tensor  # [items]
-    entity_vectors: Tensor  # [entities, width]
-    relation_vectors: Tensor  # [modules, width]
-    views: Tensor  # [items]: events in training, against which drift is measured
-    exposure: Tensor  # [items]: a bonus for those that would otherwise reach almost nobody
-    factors: Tensor  # [items, rank]: EASE's, with a rank of 0 where it was not worth keeping
-    cells: Tensor = field(default_factory=lambda: torch.zeros(0, dtype=torch.int32))
+    network: FrozenNetwork
+    item_vectors: np.ndarray  # [items, width]
+    item_bias: np.ndarray  # [items]
+    entity_vectors: np.ndarray  # [entities, width]
+    relation_vectors: np.ndarray  # [modules, width]
+    views: np.ndarray  # [items]: events in training, against which drift is measured
+    exposure: np.ndarray  # [items]: a bonus for those that would otherwise reach almost nobody
+    factors: np.ndarray  # [items, rank]: EASE's, with a rank of 0 where it was not worth keeping
+    cells: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))
     """[items]: each one's cell in the approximate index. Empty for a small catalogue."""
     tables: ItemTables | None = None
-    ranker: RankerNet | None = None
+    ranker: FrozenRanker | None = None
     """With none, as on very little data, the signals are added up with the weights of the settings."""
     provenance: versions.Provenance = field(default_factory=versions.Provenance)
     version: str | None = None
     """Once it has been saved."""
 
 
-TABLES = [own.name for own in fields(Model) if own.type is Tensor]
+TABLES = [own.name for own in fields(Model) if own.type is np.ndarray]
 
 
 def save_model(model: Model, folder: Path, in_service: bool = True) -> str:
@@ -103,26 +89,15 @@ def load_model(folder: Path) -> Model:
         raise FormatError(
             f"The model in {folder} can't be read: {error}. Run `unbubble train`, or `unbubble models use`."
         ) from error
-    tensors = safetensors.torch.load(weights)
-    tensors.setdefault("factors", torch.zeros(len(description.items), 0))  # format 1 has none
-    tables = {name: tensors.pop(name) for name in TABLES if name in tensors}
-
-    def part(prefix: str) -> dict[str, Tensor]:
-        return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
-
-    with torch.random.fork_rng(devices=[]):
-        network = Network(len(description.relations), description.settings).eval().requires_grad_(False)
-        ranker = RankerNet(*part(RANKER)["linear.weight"].shape).eval().requires_grad_(False) if part(RANKER) else None
-    network.load_state_dict(part(NETWORK))
-    if ranker:
-        ranker.load_state_dict(part(RANKER))
-    arrays = {name: tensor.numpy() for name, tensor in part(ITEM_TABLES).items()}
+    arrays = safetensors.numpy.load(weights)
+    arrays.setdefault("factors", np.zeros((len(description.items), 0), np.float32))  # format 1 has none
+    tables, ranker = part(arrays, ITEM_TABLES), part(arrays, RANKER)
     return Model(
         description,
-        network,
-        **tables,
-        tables=ItemTables.from_arrays(arrays) if arrays else None,
-        ranker=ranker,
+        FrozenNetwork(part(arrays, NETWORK), description.settings.entropy_input),
+        **{name: arrays[name] for name in TABLES if name in arrays},
+        tables=ItemTables.from_arrays(tables) if tables else None,
+        ranker=FrozenRanker(ranker) if ranker else None,
         provenance=provenance,
         version=manifest["sha256"][: versions.DIGITS],
     )
@@ -133,11 +108,12 @@ def fingerprint(model: Model) -> str:
 
 
 def _serialised(model: Model) -> bytes:
-    tensors = {name: getattr(model, name) for name in TABLES if name != "cells" or len(model.cells)}
-    tensors |= model.network.state_dict(prefix=NETWORK)
-    if model.ranker:
-        tensors |= model.ranker.state_dict(prefix=RANKER)
-    arrays = {name: np.ascontiguousarray(tensor.numpy()) for name, tensor in tensors.items()}
-    if model.tables:
-        arrays |= {ITEM_TABLES + name: np.ascontiguousarray(array) for name, array in model.tables.to_arrays().items()}
-    return safetensors.numpy.save(arrays)
+    parts = {
+        "": {name: getattr(model, name) for name in TABLES if name != "cells" or len(model.cells)},
+        NETWORK: model.network.state_dict,
+        RANKER: model.ranker.state_dict if model.ranker else {},
+        ITEM_TABLES: model.tables.to_arrays() if model.tables else {},
+    }
+    return safetensors.numpy.save(
+        {prefix + name: np.ascontiguousarray(array) for prefix, own in parts.items() for name, array in own.items()}
+    )

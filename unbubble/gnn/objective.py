@@ -7,14 +7,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from unbubble.gnn.backend import rows
 from unbubble.gnn.batches import Batch
 from unbubble.gnn.devices import is_large
 from unbubble.gnn.embeddings import GraphEmbeddings
 from unbubble.gnn.histories import Anchors
 from unbubble.gnn.hops import NEVER, ModuleIndex
-from unbubble.gnn.indexing import rows
-from unbubble.gnn.model import Network
-from unbubble.gnn.sampling import ItemSampler, StepItems, all_items
+from unbubble.gnn.network import Network
+from unbubble.gnn.sampling import ItemSampler, StepItems, all_items, seen_by
 from unbubble.gnn.settings import TrainSettings
 from unbubble.gnn.walk import Walks
 from unbubble.graph.arrays import genre_entropy
@@ -39,7 +39,8 @@ class Objective(nn.Module):
 
     def forward(self, batch: Batch, with_walk: bool, bfloat16: bool) -> Tensor:
         items = self.step_items(self.embeddings, batch)
-        state = self.network.encoder(items.windows, items.input, bfloat16)  # [B, M, width]
+        precision = torch.autocast(items.input.device.type, torch.bfloat16, enabled=bfloat16)
+        state = self.network.encoder.states(items.windows, items.input, precision)  # [B, M, width]
         genre_mix = batch.windows.total(self.genres)  # [B, M, genres]
         entropy = genre_entropy(genre_mix)  # [B, M]
         weight = batch.weight * self._entropy_weight(genre_mix, entropy, batch.target)  # [B, M, targets]
@@ -79,7 +80,7 @@ class Objective(nn.Module):
         column_of = target.new_zeros(len(self.genres))  # [all items]
         column_of[mass.items] = torch.arange(1, len(mass.items) + 1, device=target.device)
         windows = batch.windows._replace(moment=batch.windows.moment[:, :moments])
-        seen = as_users(windows.seen(len(mass.items) + 1, column_of))  # [users, 1 + items]
+        seen = as_users(seen_by(windows, len(mass.items) + 1, column_of))  # [users, 1 + items]
 
         # A uniform floor of the same total mass stands for the items that no path reaches.
         to_unseen = mass.to_items.masked_fill(seen[:, 1:], 0)

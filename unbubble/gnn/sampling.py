@@ -7,11 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from unbubble.gnn.backend import rows
 from unbubble.gnn.batches import Batch
 from unbubble.gnn.embeddings import GraphEmbeddings
 from unbubble.gnn.histories import Windows
 from unbubble.gnn.hops import NEVER
-from unbubble.gnn.indexing import distinct, rows
+from unbubble.gnn.indexing import distinct
 from unbubble.graph.source import Ints
 
 SAMPLED = 6144  # items
@@ -32,6 +33,16 @@ class StepItems(NamedTuple):
     nodes: Callable[[Tensor], Tensor]  # [n] -> [n, width]: the vectors of any items and entities
 
 
+def seen_by(windows: Windows, columns: int, column_of: Tensor | None = None) -> Tensor:
+    """[B, M, columns]: true for what has been seen by each moment. An item's column is by default its row."""
+    item = windows.item if column_of is None else column_of[windows.item]
+    earlier = windows.earlier_item if column_of is None else column_of[windows.earlier_item]
+    before = torch.zeros(len(item), columns, dtype=torch.bool, device=item.device)  # [B, columns]
+    before.view(-1).index_fill_(0, windows.earlier_window * columns + earlier, True)
+    so_far = torch.where(windows.visible.bool(), item[:, None], item[:, None, :1])  # [B, M, WINDOW]
+    return before[:, None].repeat(1, windows.moment.shape[1], 1).scatter_(2, so_far, True)
+
+
 def all_items(embeddings: GraphEmbeddings, batch: Batch) -> StepItems:
     vectors = embeddings()
     return StepItems(
@@ -39,7 +50,7 @@ def all_items(embeddings: GraphEmbeddings, batch: Batch) -> StepItems:
         input=vectors.input,
         output=vectors.output,
         bias=vectors.bias,
-        seen=batch.windows.seen(embeddings.items),
+        seen=seen_by(batch.windows, embeddings.items),
         target=batch.target,
         importance=1.0,
         nodes=lambda index: rows(torch.cat([vectors.input, vectors.entities]), index),
@@ -72,7 +83,7 @@ class ItemSampler:
             input=torch.cat([vectors.input, _earlier_totals(embeddings, windows)]),
             output=functional.pad(rows(vectors.output, sample_row), (0, 0, 1, 0)),
             bias=functional.pad(rows(vectors.bias, sample_row) - chance[sample].log(), (1, 0), value=NEVER),
-            seen=windows.seen(len(sample) + 1, column_of),
+            seen=seen_by(windows, len(sample) + 1, column_of),
             target=column_of[batch.target],
             importance=is_drawn[batch.target] / chance[batch.target],
             nodes=embeddings.nodes,

@@ -15,13 +15,15 @@ from torch.optim import Optimizer, lr_scheduler
 
 from unbubble.cpus import fit_thread_pools
 from unbubble.gnn import distributed
+from unbubble.gnn.backend import to_numpy
 from unbubble.gnn.batches import Batches, has_breaks
 from unbubble.gnn.checkpoints import Checkpoint, State, restore, state_of
 from unbubble.gnn.devices import fast_bfloat16, is_vast, keeping_memory, reproducibly, usable_device
 from unbubble.gnn.embeddings import GraphEmbeddings
 from unbubble.gnn.hops import ModuleIndex
-from unbubble.gnn.model import Description, Model, Network
+from unbubble.gnn.model import Description, Model
 from unbubble.gnn.muon import Muon
+from unbubble.gnn.network import Network
 from unbubble.gnn.objective import Objective
 from unbubble.gnn.rmsprop import RowRMSprop
 from unbubble.gnn.settings import TrainSettings
@@ -71,15 +73,14 @@ class Trainer:
         """From that model's weights. It has the same relations and widths."""
         items = Alignment(model.description.items, graph.items["id"].tolist())
         entities = Alignment(model.description.entities, graph.entities["id"].tolist())
-        start = model.network.state_dict(prefix=WARM) | {
-            "nodes": torch.from_numpy(
-                np.vstack([items.take(model.item_vectors.numpy()), entities.take(model.entity_vectors.numpy())])
-            ),
-            "is_known": torch.from_numpy(~np.concatenate([items.is_new, entities.is_new])),
-            "bias": torch.from_numpy(items.take(model.item_bias.numpy())),
+        start = {WARM + name: weights for name, weights in model.network.state_dict.items()} | {
+            "nodes": np.vstack([items.take(model.item_vectors), entities.take(model.entity_vectors)]),
+            "is_known": ~np.concatenate([items.is_new, entities.is_new]),
+            "bias": items.take(model.item_bias),
             "relations": model.relation_vectors,
         }
-        return self._part(graph, settings, settings.planned_steps(graph), start)[0]
+        state = {name: torch.from_numpy(start.pop(name)) for name in list(start)}
+        return self._part(graph, settings, settings.planned_steps(graph), state)[0]
 
     def _part(self, graph: KnowledgeGraph, settings: TrainSettings, until: int, start: State) -> tuple[Model, State]:
         """The state is empty once the run is over."""
@@ -176,7 +177,7 @@ def finished_model(
     steps: int,
     knows_breaks: bool = False,
 ) -> Model:
-    """On the CPU, with each item's vector composed once and for all."""
+    """In NumPy, with each item's vector composed once and for all."""
     vectors = embeddings.eval()()
     description = Description(
         dataset=graph.name,
@@ -189,14 +190,14 @@ def finished_model(
     )
     return Model(
         description,
-        network.cpu().eval().requires_grad_(False),
-        item_vectors=vectors.input.cpu(),
-        item_bias=vectors.bias.cpu(),
-        entity_vectors=vectors.entities.detach().to("cpu", copy=True),
-        relation_vectors=embeddings.transe.rel_emb.weight[: 2 * len(graph.schema.walked)].detach().cpu().clone(),
-        views=torch.tensor(graph.views),
-        exposure=torch.zeros(len(graph.items)),
-        factors=torch.zeros(len(graph.items), 0),
+        network.frozen(),
+        item_vectors=to_numpy(vectors.input),
+        item_bias=to_numpy(vectors.bias),
+        entity_vectors=to_numpy(vectors.entities).copy(),
+        relation_vectors=to_numpy(embeddings.transe.rel_emb.weight[: 2 * len(graph.schema.walked)]).copy(),
+        views=graph.views.copy(),
+        exposure=np.zeros(len(graph.items), np.float32),
+        factors=np.zeros((len(graph.items), 0), np.float32),
     )
 
 

@@ -18,10 +18,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from unbubble.gnn.backend import rows
 from unbubble.gnn.devices import is_large
+from unbubble.gnn.edge_batches import EdgeBatch
 from unbubble.gnn.histories import Anchors
 from unbubble.gnn.hops import NEVER, HopScorer, ModuleIndex
-from unbubble.gnn.indexing import rows
 from unbubble.gnn.pyg import softmax
 from unbubble.graph.source import Edges, GraphSource, Ints, passable_edges
 
@@ -64,8 +65,8 @@ class Walk:
 
         self.nodes = tensor(np.flatnonzero(is_covered))  # [nodes]: those whose vectors a call needs
         self.starts = tensor(starts)  # [starts]: the items that can be anchors
-        self.second = modules.batch(second, device).renumbered(tensor(row_of))
-        self.third = modules.batch(third, device).renumbered(tensor(row_of))
+        self.second = EdgeBatch.of(second, modules, row_of, device)
+        self.third = EdgeBatch.of(third, modules, row_of, device)
         self.slot_edge = tensor(slot_edge)  # [starts, slots]
         self.slot_input = self._by_slot(self.second.tails.of_edge)  # [starts, slots]: its (module, tail) pair
         self.slot_module = self._by_slot(self.second.module)  # [starts, slots]
@@ -87,8 +88,8 @@ class Walk:
             return rows(table, start).flatten(1)
 
         # P(stop | anchor, user)
-        shared_logits = self._by_slot(hops.edge_logits(self.second, nodes, relations), NEVER)  # [starts, slots]
-        user_logits = hops.user_logits(user, self.second.tails, nodes).gather(1, of_anchors(self.slot_input))
+        shared_logits = self._by_slot(self.second.shared_logits(hops, nodes, relations), NEVER)  # [starts, slots]
+        user_logits = self.second.user_logits(hops, user, nodes).gather(1, of_anchors(self.slot_input))
         second = (of_anchors(shared_logits) + user_logits).view(*start.shape, -1).softmax(2)  # [users, anchors, slots]
 
         # P(stop | user)
@@ -99,14 +100,14 @@ class Walk:
         at_stops = _Transpose.apply(at_stops)  # [stops, users]
 
         # P(item | user)
-        third_logits = hops.edge_logits(self.third, nodes, relations)  # [third hops]
+        third_logits = self.third.shared_logits(hops, nodes, relations)  # [third hops]
         third = softmax(third_logits, self.third_stop, num_nodes=self.stops)  # [third hops]: P(item | entity)
         via_entities = functional.embedding_bag(  # [items, users]
             self.third_stop, at_stops, self.first_arrival, mode="sum", per_sample_weights=third
         )
         to_items = _Transpose.apply(via_entities + at_stops[: self.items])  # [users, items]
 
-        by_metapath = flow.new_zeros(len(user), hops.gate.out_features)
+        by_metapath = flow.new_zeros(len(user), len(hops.personal) - 1)
         by_metapath.scatter_add_(1, of_anchors(self.slot_module), flow.detach())
         return PathMass(self.nodes[: self.items], to_items, by_metapath)
 

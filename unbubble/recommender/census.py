@@ -3,11 +3,9 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from unbubble.compiled import compiled
-from unbubble.gnn.indexing import product
+from unbubble.gnn.backend import Array, Mover, to_numpy
 from unbubble.graph.source import Floats, Ints
 
 WHOLE_UP_TO = 20_000  # items
@@ -32,18 +30,18 @@ class Census(NamedTuple):
 
 
 class ScoreTable:
-    def __init__(self, vectors: Tensor, bias: Tensor, census: Census, device: str = "cpu") -> None:
-        self.vectors = vectors.contiguous().numpy()  # [items, width]
-        self.bias = bias.numpy()  # [items]
+    def __init__(self, vectors: Floats, bias: Floats, census: Census, move: Mover = np.asarray) -> None:
+        self.vectors = vectors  # [items, width]
+        self.bias = bias  # [items]
         self.census = census
-        counted = torch.from_numpy(census.rows)
-        self._columns = vectors[counted].T.contiguous().to(device)  # [width, counted]
-        self._column_bias = bias[counted].to(device)  # [counted]
+        self._columns = move(vectors[census.rows].T.copy())  # [width, counted]
+        self._column_bias = bias[census.rows]  # [counted]
 
-    def __call__(self, queries: Tensor) -> list["Scores"]:
+    def __call__(self, queries: Array) -> list["Scores"]:
         """[users, width]"""
-        on_census = product(queries, self._columns).add_(self._column_bias).cpu().numpy()  # [users, counted]
-        return [Scores(self, vector, counted) for vector, counted in zip(queries.cpu().numpy(), on_census, strict=True)]
+        on_census = to_numpy(queries @ self._columns)  # [users, counted]
+        on_census += self._column_bias
+        return [Scores(self, vector, counted) for vector, counted in zip(to_numpy(queries), on_census, strict=True)]
 
 
 class Scores:

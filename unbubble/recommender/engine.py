@@ -55,7 +55,7 @@ class Recommender:
         self.encode: Callable[[Sequence[UserContext]], list[Encoding]] | None = None
         self.reader: EvidenceReader | None = None
         if model:
-            from unbubble.recommender import placement  # outside scores need no torch
+            from unbubble.recommender import placement  # outside scores need none of these
             from unbubble.recommender.signals import evidence
             from unbubble.recommender.signals.sequence import SequenceScorer
 
@@ -157,7 +157,7 @@ def settings_for(model: Model | None, overrides: ListSettings | None) -> ListSet
     settings = saved.overridden_by(overrides)
     if model:
         unmet = [name for name in FITTED if getattr(settings, name) != getattr(saved, name)]
-        if settings.linear_weight and not model.factors.numel():
+        if settings.linear_weight and not model.factors.size:
             unmet.append("linear_weight")
         if unmet:
             raise InputError(

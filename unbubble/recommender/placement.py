@@ -3,12 +3,11 @@
 from functools import cached_property
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from unbubble.gnn.backend import bag_sums
+from unbubble.gnn.bags import EntityBags
 from unbubble.gnn.cells import cells_of
 from unbubble.gnn.hops import ModuleIndex
-from unbubble.gnn.indexing import EntityBags, rows
 from unbubble.gnn.model import Model
 from unbubble.graph.arrays import Alignment
 from unbubble.graph.source import Catalogue, Floats, GraphSource, Ints
@@ -17,7 +16,6 @@ from unbubble.recommender.census import Census
 
 RETRAIN_AT_DRIFT = 0.1
 RETRAIN_AT_NEW_ITEMS = 0.05
-NODES_AT_ONCE = 100_000
 FEWEST_KNOWN = 0.5  # of the items
 
 
@@ -29,27 +27,26 @@ class PlacedModel:
         described = model.description
         items = Alignment(described.items, catalogue.ids[: catalogue.items])
         entities = Alignment(described.entities, catalogue.ids[catalogue.items :])
-        self.encoder = model.network.encoder
+        self.trained = model
         self.hops = model.network.hops
         self.knows_breaks = described.knows_breaks
         self.modules = ModuleIndex(described.relations, catalogue)
 
         self.is_new = items.is_new  # [items]
-        self.items = _aligned(model.item_vectors, items)  # [items, width]
-        self.bias = _aligned(model.item_bias, items)  # [items]
-        self.factors = _aligned(model.factors, items)  # [items, rank]
-        self.exposure = items.take(model.exposure.numpy())  # [items]
-        entity_vectors = _aligned(model.entity_vectors, entities)  # [entities, width]
+        self.items = items.take(model.item_vectors)  # [items, width]
+        self.bias = items.take(model.item_bias)  # [items]
+        self.factors = items.take(model.factors)  # [items, rank]
+        self.exposure = items.take(model.exposure)  # [items]
+        entity_vectors = entities.take(model.entity_vectors)  # [entities, width]
         if len(new := np.flatnonzero(self.is_new)):
-            self.items[torch.from_numpy(new)] = _from_neighbours(new, source, self.items, entity_vectors)
-        parts = *self.items.split(NODES_AT_ONCE), *entity_vectors.split(NODES_AT_ONCE)
-        self.nodes = torch.cat([*map(self.hops.to_hop_space, parts)])  # [nodes, H]
+            self.items[new] = _from_neighbours(new, source, self.items, entity_vectors)
+        self.nodes = np.concatenate([*map(self.hops.to_hop_space, (self.items, entity_vectors))])  # [nodes, H]
         self.relations = self.hops.to_hop_space(model.relation_vectors)  # [modules, H]
-        self._cells = items.take(model.cells.numpy()) if len(model.cells) else None
+        self._cells = items.take(model.cells) if len(model.cells) else None
 
         self.tables = model.tables and model.tables.placed(items, source)
         self.ranker = model.ranker
-        self.trained_views = model.views.numpy()  # [the model's items]
+        self.trained_views = model.views  # [the model's items]
         self._views = items.take(self.trained_views)  # [items]
         self.is_cold = self._views == 0  # [items]: nobody had chosen these in training
         self.drift = items.drift(self.trained_views, catalogue.views)
@@ -67,10 +64,10 @@ class PlacedModel:
     def cells(self) -> Ints:
         """[items]: each one's cell in the approximate index. The new items have cells of their own."""
         if self._cells is None:
-            return cells_of(self.items, self.bias).long().numpy()
+            return cells_of(self.items, self.bias).astype(np.int64)
         cells = self._cells.astype(np.int64)
-        if len(new := torch.from_numpy(np.flatnonzero(self.is_new))):
-            cells[self.is_new] = cells.max() + 1 + cells_of(self.items[new], self.bias[new]).numpy()
+        if len(new := np.flatnonzero(self.is_new)):
+            cells[self.is_new] = cells.max() + 1 + cells_of(self.items[new], self.bias[new])
         return cells
 
     def similarity(self, items: Ints, others: Ints) -> Floats:
@@ -79,12 +76,14 @@ class PlacedModel:
 
     def cosines(self, items: Ints, others: Ints) -> Floats:
         """[items, others], from 0 to 1."""
-        near, far = (rows(self._directions, torch.from_numpy(index)) for index in (items, others))
-        return (near @ far.T).clamp_(min=0).numpy()
+        cosines = self._directions.take(items, 0) @ self._directions.take(others, 0).T
+        return np.maximum(cosines, 0, out=cosines)
 
     @cached_property
-    def _directions(self) -> Tensor:
-        return torch.nn.functional.normalize(centred := self.items - self.items.mean(0), out=centred)
+    def _directions(self) -> Floats:
+        centred = self.items - self.items.mean(0, np.float64).astype(np.float32)
+        centred /= np.sqrt(np.vecdot(centred, centred)[:, None]).clip(min=1e-12)
+        return centred
 
     @property
     def staleness(self) -> str | None:
@@ -112,17 +111,13 @@ def _known(model: Model, catalogue: Catalogue) -> int:
     return len(catalogue.rows.keys() & set(model.description.items))
 
 
-def _aligned(table: Tensor, alignment: Alignment) -> Tensor:
-    return torch.from_numpy(alignment.take(table.numpy()))
-
-
-def _from_neighbours(new: Ints, source: GraphSource, items: Tensor, entities: Tensor) -> Tensor:
+def _from_neighbours(new: Ints, source: GraphSource, items: Floats, entities: Floats) -> Floats:
     """[new, width]: the sum of an item's entities, as in training, averaged with any known co-viewed items."""
     catalogue = source.catalogue
     from_entities = EntityBags.of(new, source.expand(new, catalogue.schema.link_types[:-1]), catalogue)(entities)
     coviews = source.expand(new, [catalogue.schema.also])
     coviews = coviews.take(~np.isin(coviews.tail, new))
-    head = torch.tensor(np.searchsorted(new, coviews.head))  # [coviews]
-    count = head.bincount(minlength=len(new))[:, None]  # [new, 1]
-    from_coviews = torch.zeros_like(from_entities).index_add_(0, head, items[coviews.tail]) / count.clamp(min=1)
-    return torch.where(count > 0, (from_entities + from_coviews) / 2, from_entities)
+    count = np.bincount(np.searchsorted(new, coviews.head), minlength=len(new))  # [new]
+    share = np.float32(1) / count.repeat(count).astype(np.float32)  # [coviews]
+    from_coviews = bag_sums(items, coviews.tail[np.argsort(coviews.head, kind="stable")], count.cumsum() - count, share)
+    return np.where(count[:, None] > 0, (from_entities + from_coviews) / 2, from_entities)

@@ -11,6 +11,7 @@ from typing import Literal
 
 from unbubble.api import Unbubble
 from unbubble.api.state import ServingState
+from unbubble.cpus import use_one_thread
 from unbubble.defaults import REFRESH_EVERY
 from unbubble.errors import InputError
 from unbubble.progress import log
@@ -49,7 +50,6 @@ def serve(
         if sync_every:
             log.info("%s", app.sync())
         example = app.overview().example_user
-        import torch
         import uvicorn
 
         from unbubble.web.app import application
@@ -57,7 +57,7 @@ def serve(
 
         app.with_state(ServingState.recommender if lists_only else _learn_what_is_missing)
         stack.enter_context(app.never_training())
-        torch.set_num_threads(1)
+        use_one_thread()
         for _ in range(WARM_UP if example is not None else 0):
             app.recommend(example)
         if workers > 1:

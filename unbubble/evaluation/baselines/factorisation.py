@@ -9,9 +9,10 @@ from torch.nn import functional
 
 from unbubble.evaluation.baselines.tuning import Settings, grid
 from unbubble.evaluation.splits import Split
+from unbubble.gnn.backend import rows
+from unbubble.gnn.bags import EntityBags
 from unbubble.gnn.devices import reproducibly
-from unbubble.gnn.encoder import weights
-from unbubble.gnn.indexing import EntityBags, rows
+from unbubble.gnn.network import weights
 from unbubble.graph.snapshot import Snapshot
 from unbubble.graph.source import Floats
 
@@ -26,7 +27,8 @@ class FactorisationMachine(nn.Module):
         super().__init__()
         source, graph = Snapshot(split.train), split.train
         items = np.arange(len(graph.items))
-        self.features = EntityBags.of(items, source.expand(items, graph.schema.link_types[:-1]), source.catalogue)
+        facts = source.expand(items, graph.schema.link_types[:-1])
+        self.features = EntityBags.of(items, facts, source.catalogue).moved(torch.from_numpy)
         self.user = weights(len(graph.users), WIDTH, std=0.1)
         self.item, self.entity = (weights(len(table), WIDTH + 1, std=0.1) for table in (graph.items, graph.entities))
         self.mlp = (

@@ -7,7 +7,8 @@ import torch
 
 from unbubble.evaluation.baselines.tuning import Settings, grid
 from unbubble.evaluation.splits import Split
-from unbubble.gnn.ease import HALF_LIVES, PENALTIES, Ease, Spectrum, recency_weighted_sum
+from unbubble.gnn.ease import HALF_LIVES, PENALTIES, recency_weighted_sum, scoring_vectors
+from unbubble.gnn.spectrum import Spectrum
 from unbubble.graph.arrays import genre_entropy
 from unbubble.graph.snapshot import catalogue_of
 from unbubble.graph.source import Floats
@@ -28,8 +29,8 @@ def ease(split: Split, chosen: Settings | None) -> Iterator[tuple[Settings, Floa
     item = torch.tensor(events["item"].to_numpy())
     lengths = torch.tensor(events.groupby("user").size().to_numpy())
     for penalty in grid(chosen, "penalty", (*PENALTIES, 12500)):
-        model = Ease(spectrum.factors(penalty))
-        weights = model.factors @ model.columns  # [items, items]: at full rank, faster than going through the factors
+        factors = spectrum.factors(penalty)
+        weights = torch.from_numpy(factors @ scoring_vectors(factors).T)  # [items, items]: at full rank, the faster way
         for half_life in grid(chosen, "half_life", HALF_LIVES):
             scores = recency_weighted_sum(weights, item, lengths, half_life)
             yield {"penalty": penalty, "half_life": half_life}, scores.numpy()

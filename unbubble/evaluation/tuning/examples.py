@@ -7,9 +7,9 @@ from itertools import chain
 import numpy as np
 import torch
 
+from unbubble.cpus import small_products
 from unbubble.evaluation.tuning.lessons import Course, Lesson
-from unbubble.gnn.devices import small_inference
-from unbubble.gnn.ranker import Examples
+from unbubble.gnn.ranker_training import Examples
 from unbubble.graph.arrays import ascending
 from unbubble.graph.source import Floats
 from unbubble.parallel import blocks, on_every_core
@@ -42,7 +42,7 @@ def examples_of(recommender: Recommender, course: Course, lessons: Sequence[Less
             return None
         return _sampled(lesson, reader(query, items), items, chance, random)
 
-    @small_inference()
+    @small_products()
     def of_block(numbered: tuple[int, Sequence[Lesson]]) -> list[Example]:
         number, block = numbered
         random = np.random.default_rng(number)

@@ -13,10 +13,11 @@ from unbubble.evaluation.tuning.examples import Example, examples_of, stacked
 from unbubble.evaluation.tuning.lessons import Course, Curriculum, Lesson
 from unbubble.evaluation.tuning.spread import SPREADS, Spreads, Values, with_exposure, with_settings
 from unbubble.gnn.cells import cells_of
-from unbubble.gnn.ease import NO_DECAY, Spectrum
+from unbubble.gnn.ease import NO_DECAY
 from unbubble.gnn.model import Model
-from unbubble.gnn.ranker import Examples, fit_ranker
+from unbubble.gnn.ranker_training import Examples, fit_ranker
 from unbubble.gnn.settings import TrainSettings
+from unbubble.gnn.spectrum import Spectrum
 from unbubble.gnn.tables import ItemTables
 from unbubble.gnn.train import Trainer
 from unbubble.gnn.versions import Provenance
@@ -78,7 +79,7 @@ def refit(model: Model, graph: KnowledgeGraph, seed: int, trainer: Trainer) -> M
     fresh = replace(
         fresh,
         description=fresh.description.model_copy(update=kept),
-        factors=_factors(graph, saved_settings(model).linear_penalty) if model.factors.numel() else fresh.factors,
+        factors=_factors(graph, saved_settings(model).linear_penalty) if model.factors.size else fresh.factors,
         tables=ItemTables.of(graph),
         ranker=model.ranker,
         provenance=Provenance(warm_starts=model.provenance.warm_starts + 1),
@@ -100,7 +101,7 @@ def _indexed(model: Model, graph: KnowledgeGraph) -> Model:
     return replace(model, cells=cells_of(model.item_vectors, model.item_bias)) if _is_retrieved(graph) else model
 
 
-def _factors(graph: KnowledgeGraph, penalty: float) -> torch.Tensor:
+def _factors(graph: KnowledgeGraph, penalty: float) -> np.ndarray:
     return Spectrum(graph.interactions(), EASE_RANK[graph.schema.timed]).factors(penalty)
 
 

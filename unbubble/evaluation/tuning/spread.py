@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import chain
 
 import numpy as np
-import torch
 
 from unbubble.defaults import DEFAULT_DIVERSITY, DEFAULT_K
 from unbubble.evaluation.tuning.examples import queries_of
@@ -86,7 +85,7 @@ def with_exposure(model: Model, graph: KnowledgeGraph) -> Model:
     """The model, with the bonus that each item needs to enter the first page of `exposure_quota` users."""
     settings = saved_settings(model)
     if not settings.largest_bonus:
-        return replace(model, exposure=torch.zeros_like(model.exposure))
+        return replace(model, exposure=np.zeros_like(model.exposure))
     source = Snapshot(graph)
     recommender = Recommender(model, source)
     catalogue = source.catalogue
@@ -111,7 +110,7 @@ def with_exposure(model: Model, graph: KnowledgeGraph) -> Model:
     bonus = np.nan_to_num(least[-1], posinf=0).clip(0, settings.largest_bonus)
     if model.tables:  # a flop is not pushed on anyone
         bonus[model.tables.usual_rating + model.tables.quality < settings.poor_rating] = 0
-    return replace(model, exposure=torch.from_numpy(bonus))
+    return replace(model, exposure=bonus)
 
 
 def _keep_least(least: Floats, shortfall: Floats) -> None:

@@ -1,11 +1,9 @@
-"""The relation modules at serving time. `gnn.hops` has the formula, and the version of it that has gradients."""
+"""The relation modules at serving time. `gnn.hops` has the formula, and `gnn.edge_batches` its gradients."""
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from unbubble.compiled import compiled
-from unbubble.gnn.devices import small_inference
+from unbubble.cpus import small_products
 from unbubble.gnn.hops import HopScorer, ModuleIndex, apply_module
 from unbubble.graph.arrays import ascending
 from unbubble.graph.source import Edges, Floats, Ints
@@ -15,16 +13,16 @@ MOST_NUMBERS = 8_000_000
 
 
 class HopTables:
-    def __init__(self, hops: HopScorer, modules: ModuleIndex, nodes: Tensor, relations: Tensor) -> None:
+    def __init__(self, hops: HopScorer, modules: ModuleIndex, nodes: Floats, relations: Floats) -> None:
         self.modules = modules
         self.nodes = nodes  # [nodes, H]
         self.relations = relations[:, None]  # [modules, 1, H]
-        self.inner = torch.stack([module.get_parameter("inner") for module in hops.relations])  # [modules, H, H]
-        self.outer = torch.stack([module.get_parameter("outer") for module in hops.relations])  # [modules, H, H]
-        self.prior_weights = hops.priors.numpy()  # [modules, 2]
+        self.inner = np.stack([module.inner for module in hops.relations])  # [modules, H, H]
+        self.outer = np.stack([module.outer for module in hops.relations])  # [modules, H, H]
+        self.prior_weights = hops.priors  # [modules, 2]
         self.outputs: Floats | None = None  # [forward, nodes, H]
-        if modules.forward * nodes.numel() <= MOST_NUMBERS:
-            items, entities = nodes.split([modules.items, len(nodes) - modules.items])
+        if modules.forward * nodes.size <= MOST_NUMBERS:
+            items, entities = np.split(nodes, [modules.items])
             self.outputs = np.concatenate([self._applied(items, True), self._applied(entities, False)], 1)
 
     def probabilities(self, edges: Edges, queries: Floats, gates: Floats) -> Floats:
@@ -35,18 +33,17 @@ class HopTables:
         outputs, head = self.outputs, edges.head
         if outputs is None:
             heads = ascending(edges.head)
-            outputs, head = self._applied(self.nodes[torch.from_numpy(heads)], leaves_items), heads.searchsorted(head)
+            outputs, head = self._applied(self.nodes[heads], leaves_items), heads.searchsorted(head)
         if not leaves_items:
             queries, gates = np.zeros_like(queries), np.zeros_like(gates)
         module, priors = self.modules.modules_and_priors(edges)
-        nodes = self.nodes.numpy()
-        return _softmax(head, module, edges.tail, priors, outputs, nodes, self.prior_weights, queries, gates)
+        return _softmax(head, module, edges.tail, priors, outputs, self.nodes, self.prior_weights, queries, gates)
 
-    @small_inference()
-    def _applied(self, heads: Tensor, leaves_items: bool) -> Floats:
+    @small_products()
+    def _applied(self, heads: Floats, leaves_items: bool) -> Floats:
         """[heads, H] -> [forward, heads, H]. That is faster than sorting a list's few heads by module."""
         own = slice(0, self.modules.forward) if leaves_items else slice(self.modules.forward, None)
-        return apply_module(heads, self.relations[own], self.inner[own], self.outer[own]).numpy()
+        return apply_module(heads, self.relations[own], self.inner[own], self.outer[own])
 
 
 @compiled

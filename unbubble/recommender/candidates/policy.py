@@ -3,8 +3,8 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from torch import Tensor
 
+from unbubble.gnn.backend import softmax
 from unbubble.gnn.histories import Anchors
 from unbubble.graph.source import Edges, Floats, Ints
 from unbubble.recommender.placement import PlacedModel
@@ -19,14 +19,14 @@ class PathPolicy(NamedTuple):
     first_hop: Floats  # [anchors]: the probability of starting from each
 
     @classmethod
-    def of_each(cls, model: PlacedModel, states: Tensor, entropies: list[float], anchors: Anchors) -> list[Self]:
+    def of_each(cls, model: PlacedModel, states: Floats, entropies: list[float], anchors: Anchors) -> list[Self]:
         """`states` is [users, width], and `anchors` have one moment."""
-        users = model.hops.user(states, states.new_tensor(entropies))  # [users, H]
-        profiles = model.hops.profile(users).softmax(1).numpy()  # [users, metapaths]
-        first_hops = model.hops.first_hop(users, anchors, model.nodes, model.relations).numpy()  # [users, anchors]
-        queries, gates = (term.transpose(0, 1).contiguous().numpy() for term in model.hops.personal_terms(users))
-        items = anchors.item[:, 0].numpy()  # [users, anchors]
-        are_real = anchors.level[:, 0].numpy() > 0  # [users, anchors]
+        users = model.hops.user(states, np.array(entropies, np.float32))  # [users, H]
+        profiles = softmax(model.hops.profile(users))  # [users, metapaths]
+        first_hops = model.hops.first_hop(users, anchors, model.nodes, model.relations)  # [users, anchors]
+        queries, gates = (term.swapaxes(0, 1).copy() for term in model.hops.personal_terms(users))
+        items = anchors.item[:, 0]  # [users, anchors]
+        are_real = anchors.level[:, 0] > 0  # [users, anchors]
         return [
             cls(model, queries[row], gates[row], profiles[row], items[row, is_real], first_hops[row, is_real])
             for row, is_real in enumerate(are_real)

@@ -83,7 +83,7 @@ class Retrieval:
 
     @cached_property
     def _index(self) -> CellIndex:
-        return CellIndex(self.model.cells, self.model.items.numpy(), self.model.bias.numpy())
+        return CellIndex(self.model.cells, self.model.items, self.model.bias)
 
 
 class CellIndex:

@@ -1,9 +1,8 @@
 """The learnt ranker's logit, and whether the user would enjoy the item, which is another question."""
 
 import numpy as np
-import torch
 
-from unbubble.gnn.devices import small_inference
+from unbubble.cpus import small_products
 from unbubble.gnn.ranker import RankerNet
 from unbubble.graph.arrays import best
 from unbubble.graph.period import DAY
@@ -36,16 +35,16 @@ class LearntScore:
         self.reader = reader
         self._top: tuple[Trends, Ints] | None = None
 
-    @small_inference()
+    @small_products()
     def signals(self, query: Query, items: ItemList) -> Signals:
         if not len(items):
             return {}
         signals, situation = self.reader(query, items)  # [F, n], [C]
-        weights = self.net.weights(torch.from_numpy(situation)).numpy()  # [F]
-        scores = np.einsum("f,fn->n", weights, signals)
+        weights = self.net.weights(situation)  # [F]
+        scores = weights @ signals
         shortlist = best(scores, query.settings.shortlist)
         own = signals.take(shortlist, 1)  # [F, shortlist]
-        correction = self.net.correction(*map(torch.from_numpy, (own.T, own.max(1), situation))).numpy()
+        correction = self.net.correction(own.T, own.max(1), situation)
         rest = _quantile(correction[len(correction) // 2 :], TAIL_QUANTILE)
         scores += rest
         scores[shortlist] += correction - rest
@@ -113,7 +112,7 @@ class Enjoyment:
         self.quality = model.tables.quality
         self.usual = model.tables.usual_rating
 
-    @small_inference()
+    @small_products()
     def signals(self, query: Query, items: ItemList) -> Signals:
         if not self.quality.any():
             return {}
@@ -129,7 +128,7 @@ class Enjoyment:
         kernel = np.square(cosine)
         kernel *= kernel
         surprise = (levels - self.usual - self.quality[item]).astype(np.float32)  # [rated]
-        quality[head] += np.einsum("r,rh->h", surprise - surprise.mean(), kernel) / (kernel.sum(0) + PRIOR_WEIGHT)
+        quality[head] += (surprise - surprise.mean()) @ kernel / (kernel.sum(0) + PRIOR_WEIGHT)
         if (is_low := levels < LOWEST_LIKED_LEVEL).any():
             found["low_rated"] = nearer = self._nearer_to(items, head, cosine, is_low, levels >= LOVED_LEVEL)
             if "learnt" in items.fields:

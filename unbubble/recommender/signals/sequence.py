@@ -1,14 +1,14 @@
 """The dense part of scoring: reads a block of histories, on a CPU or a GPU."""
 
 from collections.abc import Iterable, Sequence
-from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
-from unbubble.gnn.devices import small_inference
+from unbubble.cpus import small_products
+from unbubble.gnn.backend import Mover, tensors_on, to_numpy
 from unbubble.gnn.ease import NO_DECAY, recency_weighted_sum, scoring_vectors
+from unbubble.gnn.encoder import HistoryEncoder
 from unbubble.gnn.histories import Anchors, Histories
 from unbubble.recommender.candidates.policy import PathPolicy
 from unbubble.recommender.census import Scores, ScoreTable
@@ -30,24 +30,28 @@ class SequenceScorer:
 
     def __init__(self, model: PlacedModel, settings: ListSettings, device: str) -> None:
         self.model = model
-        self.device = device
-        self.encoder = model.encoder if device == "cpu" else deepcopy(model.encoder).to(device)
-        self.items = model.items.to(device)  # [items, width]
-        self.logits = ScoreTable(model.items, model.bias, model.census, device)
-        self.factors = model.factors.to(device)  # [items, rank]
+        self.move: Mover = np.asarray
+        self.encoder: HistoryEncoder = model.trained.network.encoder
+        if device != "cpu":
+            from unbubble.gnn.network import Network  # a CPU needs no torch
+
+            self.move, self.encoder = tensors_on(device), Network.of(model.trained).encoder.to(device)
+        self.items = self.move(model.items)  # [items, width]
+        self.logits = ScoreTable(model.items, model.bias, model.census, self.move)
+        self.factors = self.move(model.factors)  # [items, rank]
         self.ease = None
-        if model.factors.numel():
-            self.ease = ScoreTable(scoring_vectors(model.factors), torch.zeros_like(model.bias), model.census, device)
+        if model.factors.size:
+            self.ease = ScoreTable(scoring_vectors(model.factors), np.zeros_like(model.bias), model.census, self.move)
         self.half_lives = settings.linear_half_life, NO_DECAY
 
-    @small_inference()
+    @small_products()
     def __call__(self, contexts: Sequence[UserContext]) -> list[Encoding]:
         """For users who have each liked something."""
-        histories = histories_of(contexts, self.device)
+        histories = histories_of(contexts, self.move)
         returning = [context.returning and self.model.knows_breaks for context in contexts]
-        users = torch.arange(len(contexts), device=self.device)
-        windows, anchors = histories.latest(users, torch.tensor(returning, device=self.device))
-        states = self.encoder(windows, self.items)[:, 0]  # [users, width]
+        users = self.move(np.arange(len(contexts)))
+        windows, anchors = histories.latest(users, self.move(np.array(returning)))
+        states = self.encoder.states(windows, self.items)[:, 0]  # [users, width]
         ease: Iterable[tuple[Scores, ...]] = [()] * len(contexts)
         if self.ease:
             sums = (
@@ -55,12 +59,12 @@ class SequenceScorer:
             )
             ease = zip(*map(self.ease, sums), strict=True)
         entropies = [context.entropy for context in contexts]
-        anchors = Anchors._make(column.cpu() for column in anchors)
-        policies = PathPolicy.of_each(self.model, states.cpu(), entropies, anchors)
+        anchors = Anchors._make(map(to_numpy, anchors))
+        policies = PathPolicy.of_each(self.model, to_numpy(states), entropies, anchors)
         return list(map(Encoding, policies, self.logits(states), ease))
 
 
-def histories_of(contexts: Sequence[UserContext], device: str = "cpu") -> Histories:
+def histories_of(contexts: Sequence[UserContext], move: Mover = np.asarray) -> Histories:
     return Histories(
         lengths=np.array([len(context.levels) for context in contexts]),
         item=np.concatenate([context.history.item for context in contexts]),
@@ -68,5 +72,5 @@ def histories_of(contexts: Sequence[UserContext], device: str = "cpu") -> Histor
         time=np.concatenate([context.history.time for context in contexts]),
         liked=np.concatenate([context.is_liked for context in contexts]),
         items=contexts[0].catalogue.items,
-        device=device,
+        move=move,
     )

@@ -11,8 +11,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from unbubble.gnn.backend import rows
+from unbubble.gnn.bags import EntityBags
 from unbubble.gnn.devices import fast_bfloat16, is_large, keeping_memory, reproducibly, usable_device
-from unbubble.gnn.indexing import EntityBags, rows, sparse_rows
+from unbubble.gnn.indexing import sparse_rows
 from unbubble.graph.source import Floats, Ints
 from unbubble.progress import track
 
