@@ -1,7 +1,6 @@
 """The paper's own model: the same relation modules and search, with a fixed vector a user and no sense of time."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -44,6 +43,8 @@ LISTING = ListSettings(
     popularity_discount=0,
 )
 TARGETS = 16
+MODULE_RATE = 0.003
+"""The relation modules' learning rate. At the paper's, AdamW leaves them far worse."""
 PRINTED = {
     "precision@10": 0.10767,
     "recall@10": 0.05069,
@@ -54,15 +55,6 @@ PRINTED = {
     "coverage@10": 0.26,
     "ndcg_hits_only@20": 0.30789,
 }
-
-
-def _with_every_category(graph: KnowledgeGraph) -> KnowledgeGraph:
-    """The paper walks all of DBpedia's `subject`. By default, a category that makes a poor reason is not walked."""
-    by_name = {relation.name: relation for relation in graph.schema.relations}
-    if not {"IN_CATEGORY", "IN_BROAD_CATEGORY"} <= by_name.keys():
-        return graph
-    by_name["IN_BROAD_CATEGORY"] = by_name["IN_CATEGORY"].model_copy(update={"name": "IN_BROAD_CATEGORY"})
-    return replace(graph, schema=graph.schema.model_copy(update={"relations": tuple(by_name.values())}))
 
 
 def _timeless(item: Array) -> Anchors:
@@ -133,7 +125,6 @@ def train_paper_model(
     graph: KnowledgeGraph, seed: int, epochs: int | None, device: str | None, config: Config
 ) -> tuple[Model, Recommender]:
     """An epoch is one pass over the users. The paper names no optimiser; this is Adam, decaying to zero."""
-    graph = _with_every_category(graph)
     settings, device = (
         TRAINING.model_copy(update={"seed": seed, "epochs": epochs or TRAINING.epochs}),
         usable_device(device),
@@ -142,7 +133,11 @@ def train_paper_model(
         objective = _Objective(graph, settings, device).to(device)
         orders = (torch.randperm(len(objective.users), device=device) for _ in range(settings.epochs or 0))
         batches = [users for order in orders for users in order.split(settings.batch)]
-        optimiser = torch.optim.AdamW(objective.parameters(), settings.learning_rate, fused=True)
+        groups = [
+            {"params": [objective.users, *objective.embeddings.parameters()]},
+            {"params": list(objective.network.hops.parameters()), "lr": MODULE_RATE},
+        ]
+        optimiser = torch.optim.AdamW(groups, settings.learning_rate, fused=True)
         schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, len(batches))
         for users in track(batches, len(batches), "Training the paper's model"):
             optimiser.zero_grad()
