@@ -23,11 +23,17 @@ from unbubble.progress import show_on_stderr
 
 
 def _spare_the_collector() -> None:
-    """Collecting garbage while torch is imported, and again at exit, would cost a quarter of a short command's time.
+    """Collecting garbage during the imports, and again at exit, would cost a quarter of a short command's time.
 
     Training imports triton, which reports leaks unless that last collection runs.
     """
-    gc.set_threshold(200_000)
+
+    def collect_as_usual(*_: object) -> None:
+        gc.callbacks.remove(collect_as_usual)
+        gc.set_threshold(min(200_000, gc.get_threshold()[0]))
+
+    gc.set_threshold(1_000_000)
+    gc.callbacks.append(collect_as_usual)
     atexit.register(lambda: None if "triton" in sys.modules else gc.freeze())
 
 
