@@ -1,6 +1,7 @@
 """The paper's own model: the same relation modules and search, with a fixed vector a user and no sense of time."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -133,7 +134,7 @@ def train_paper_model(
         objective = _Objective(graph, settings, device).to(device)
         orders = (torch.randperm(len(objective.users), device=device) for _ in range(settings.epochs or 0))
         batches = [users for order in orders for users in order.split(settings.batch)]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [objective.users, *objective.embeddings.parameters()]},
             {"params": list(objective.network.hops.parameters()), "lr": MODULE_RATE},
         ]
