@@ -1,7 +1,8 @@
 """The feedback loop: recommend, let simulated users choose, add their choices to their histories, and repeat."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from unbubble.graph.knowledge import KnowledgeGraph
 from unbubble.graph.schema import LOWEST_LIKED_LEVEL
 from unbubble.graph.source import Ints
 from unbubble.ingest.presets.sample import has_simulated_users
+from unbubble.parallel import blocks, on_every_core
 from unbubble.progress import log, track
 from unbubble.recommender.engine import Recommender
 from unbubble.recommender.query import UserContext
@@ -29,6 +31,7 @@ from unbubble.studies.simulation.report import simulation_page
 from unbubble.tables import write_table
 
 CHOICES = 2
+USERS_A_TASK = 25
 TASTES, MOST_TASTE_USERS = 24, 10_000
 MINUTE = 60 * 10**9
 Policy = Callable[[Iterator[UserContext], Ints], Iterator[Ints]]
@@ -82,10 +85,15 @@ def simulate(
     log.info("Learning the simulated users' tastes")
     tastes = Tastes(graph, users, settings.seed)
     pipeline = recommender.pipeline.without_reasons()
+    each = on_every_core if recommender.can_fork else map
 
     def ours(diversity: float | None) -> Policy:
         request = Request(diversity=diversity)
-        return lambda contexts, _: (outcome.listed.rows for outcome in recommender.run(contexts, request, pipeline))
+
+        def lists_of(block: Sequence[UserContext]) -> list[Ints]:
+            return [outcome.listed.rows for outcome in recommender.run(block, request, pipeline)]
+
+        return lambda contexts, _: chain.from_iterable(each(lists_of, blocks(list(contexts), USERS_A_TASK)))
 
     policies = {"diversity on": ours(None), "diversity off": ours(0), "most popular": _most_popular}
     ids, rows, finals = graph.users["id"].iloc[users].tolist(), [], {}
