@@ -116,7 +116,11 @@ def test_the_walk_over_a_subgraph_is_the_walk_over_the_whole(model, sample):
     anchors = type(anchors)._make(column[..., :2] for column in anchors)
     user = torch.randn(2, 8, generator=torch.Generator().manual_seed(0))
     walks = [Walk(source, placed.modules, "cpu", anchors=around) for around in (None, anchors)]
-    hops, nodes, relations = Network.of(model).hops, torch.tensor(placed.nodes), torch.tensor(placed.relations)
+    hops, nodes, relations = (
+        Network.of(model.network, model.description).hops,
+        torch.tensor(placed.nodes),
+        torch.tensor(placed.relations),
+    )
     whole, part = (walk(hops, user, anchors, nodes[walk.nodes], relations) for walk in walks)
     assert len(part.items) < len(whole.items)
     assert torch.allclose(part.to(whole.items.expand(2, -1)), whole.to_items, atol=1e-6)

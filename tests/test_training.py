@@ -94,7 +94,7 @@ def test_with_no_pruning_the_search_gives_the_probabilities_that_training_saw(mo
     leaves = outcome_for(recommender, "1", diversity=1).ranked.paths.leaves
 
     moments, anchors = histories_of(sample).latest(torch.tensor([0]), torch.tensor([False]))
-    network = Network.of(model)
+    network = Network.of(model.network, model.description)
     items, nodes, relations = map(torch.tensor, (placed.items, placed.nodes, placed.relations))
     user = network.hops.user(network.encoder.states(moments, items)[0], torch.tensor([context.entropy]))
     exact = Walk(source, placed.modules, "cpu", slots=999)(network.hops, user, anchors, nodes, relations)

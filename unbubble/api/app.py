@@ -1,6 +1,6 @@
 """`Unbubble`: one dataset in Neo4j, and all that can be asked of it.
 
-torch is imported only once a model is needed, so that a mistake or an unreachable server is reported at once.
+A model's libraries are imported only once it is needed, so that a mistake or an unreachable server is reported at once.
 """
 
 import time

@@ -10,7 +10,7 @@ from unbubble.gnn.encoder import HistoryEncoder
 from unbubble.gnn.frozen import FrozenNetwork, Weights
 from unbubble.gnn.histories import BUCKETS
 from unbubble.gnn.hops import HopScorer
-from unbubble.gnn.model import Model
+from unbubble.gnn.model import Description
 from unbubble.gnn.settings import TrainSettings
 from unbubble.graph.schema import LEVELS
 
@@ -88,11 +88,11 @@ class Network(nn.Module):
         self.hops = TorchHops(relations, settings.width, settings.hop_width, settings.entropy_input)
 
     @classmethod
-    def of(cls, model: Model) -> Self:
-        """With that model's weights, for inference."""
+    def of(cls, frozen: FrozenNetwork, description: Description) -> Self:
+        """With a trained model's weights, for inference."""
         with torch.random.fork_rng(devices=[]):
-            network = cls(len(model.description.relations), model.description.settings)
-        network.load_state_dict({name: torch.tensor(array) for name, array in model.network.state_dict.items()})
+            network = cls(len(description.relations), description.settings)
+        network.load_state_dict({name: torch.tensor(array) for name, array in frozen.state_dict.items()})
         return network.eval().requires_grad_(False)
 
     def frozen(self) -> FrozenNetwork:

@@ -1,14 +1,16 @@
 """The learnt ranker: a few dozen signals in, one logit out. With x an item's signals and c the user's situation,
 
-rough(x, c) = (W [c, 1]) . x                         for every item
-logit(x, c) = rough + MLP(x, max over items of x, c)   for the best by `rough`
+    rough(x, c) = (W [c, 1]) . x                           for every item
+    logit(x, c) = rough + MLP(x, max over items of x, c)   for the best by `rough`
+
+`gnn.ranker_training` gives it weights to train, and `gnn.frozen` those that serve.
 """
 
 from unbubble.gnn.backend import Array, Layer, library, silu
 
 
 class RankerNet:
-    """F counts the signals, and C the numbers of a situation. `gnn.ranker_training` has the weights' shapes."""
+    """F counts the signals, and C the numbers of a situation."""
 
     mean: Array  # [F]
     scale: Array  # [F]: 0 for a signal that never varied

@@ -27,7 +27,8 @@ class PlacedModel:
         described = model.description
         items = Alignment(described.items, catalogue.ids[: catalogue.items])
         entities = Alignment(described.entities, catalogue.ids[catalogue.items :])
-        self.trained = model
+        self.description = described
+        self.network = model.network
         self.hops = model.network.hops
         self.knows_breaks = described.knows_breaks
         self.modules = ModuleIndex(described.relations, catalogue)

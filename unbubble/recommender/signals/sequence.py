@@ -31,11 +31,12 @@ class SequenceScorer:
     def __init__(self, model: PlacedModel, settings: ListSettings, device: str) -> None:
         self.model = model
         self.move: Mover = np.asarray
-        self.encoder: HistoryEncoder = model.trained.network.encoder
+        self.encoder: HistoryEncoder = model.network.encoder
         if device != "cpu":
             from unbubble.gnn.network import Network  # a CPU needs no torch
 
-            self.move, self.encoder = tensors_on(device), Network.of(model.trained).encoder.to(device)
+            self.move = tensors_on(device)
+            self.encoder = Network.of(model.network, model.description).encoder.to(device)
         self.items = self.move(model.items)  # [items, width]
         self.logits = ScoreTable(model.items, model.bias, model.census, self.move)
         self.factors = self.move(model.factors)  # [items, rank]
